@@ -1,0 +1,1 @@
+"""Register pressure, occupancy and launch checks for CUDA source."""

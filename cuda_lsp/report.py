@@ -1,0 +1,242 @@
+"""The frozen result of analysing one file, which every front end renders.
+
+Objects that an edit did not touch keep their identity from one report to the next, so consumers may cache by it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cuda_lsp.text import Edit, Span
+
+Severity = Literal["error", "warning", "information", "hint"]
+Source = Literal["estimate", "nvcc", "nvrtc"]
+Dim3 = tuple[int | None, int | None, int | None]  # None: may vary at run time
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """An expression that a fix may want to rewrite."""
+
+    span: Span  # of the macro's use, if a macro made it
+    in_macro: bool  # the span holds more than this expression, so rewriting it is not safe
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """A `__launch_bounds__` attribute as written, valid or not."""
+
+    threads: int
+    blocks: int | None
+    span: Span
+    arguments: tuple[Argument, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Cap:
+    """The most registers that the compiler may use, and what says so."""
+
+    registers: int
+    origin: Literal["hardware", "__launch_bounds__", "__maxnreg__", "-maxrregcount"]
+    attribute: Argument | None = None  # the argument of `__maxnreg__`
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    span: Span  # of the name in its declaration
+    scope: Span  # where the name is visible
+    type: str
+    bytes: int
+    home: Literal["registers", "local", "shared", "constant", "none"]  # constant: a parameter or a known value
+    registers: int  # the most that it holds at once
+    at_peak: int  # what it holds at the function's peak
+
+
+@dataclass(frozen=True, slots=True)
+class LocalArray:
+    """An array or struct that lives in local memory."""
+
+    name: str
+    span: Span
+    bytes: int
+    cause: Literal["indexed write", "indexed read", "address escapes"]
+    cause_span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Unroll:
+    """An outermost `#pragma unroll`, with all that is nested in it."""
+
+    pragma: Argument
+    copies: int  # of this loop's body
+    instructions: int
+    indexes_registers: bool  # the counter indexes an array, which a partial unroll would send to local memory
+
+
+@dataclass(frozen=True, slots=True)
+class Inlined:
+    """What one callee (all instances of a template together) adds to its caller."""
+
+    name: str
+    span: Span  # of its name, in the definition that was expanded most
+    specifier: Argument  # its `__forceinline__` if it has one, else the empty span where `__noinline__` would go
+    calls: int  # copies emitted
+    instructions: int  # with its own callees, each instruction counted once
+
+
+@dataclass(frozen=True, slots=True)
+class Promotion:
+    """An expression of float code that emits FP64 instructions."""
+
+    span: Span
+    literals: tuple[Argument, ...]  # the double literals that cause it, or the macros or constants that hold them
+    calls: tuple[Argument, ...]  # the names of double functions, such as `pow`, that cause it
+    instructions: int
+
+
+@dataclass(frozen=True, slots=True)
+class Recursion:
+    """A cycle of device calls that is neither a tail call nor ended by constants."""
+
+    names: tuple[str, ...]  # from the first one called
+    span: Span  # of that function's name
+    call: Span  # the call that closes the cycle
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    """What the source says about a function on one target, beyond its figures."""
+
+    bounds: Bounds | None = None
+    parameter_bytes: int | None = 0  # None: a type is unknown
+    shared_is_exact: bool = True  # False: some size was unknown, and `shared_bytes` is only a guess
+    pressure: tuple[tuple[int, int], ...] = ()  # (line, live registers), for lines of the function itself
+    variables: tuple[Variable, ...] = ()  # its own, and its callees' that are live at the peak
+    local_arrays: tuple[LocalArray, ...] = ()
+    unrolls: tuple[Unroll, ...] = ()
+    inlined: tuple[Inlined, ...] = ()  # largest first
+    promotions: tuple[Promotion, ...] = ()
+    recursions: tuple[Recursion, ...] = ()
+    inlined_instructions: int = 0  # from inlining, outside any `#pragma unroll`
+    virtual_registers: int = 0  # of the most used class, before allocation
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """One function on one target."""
+
+    registers: int
+    registers_low: int
+    registers_high: int
+    needed: int  # estimated registers with no cap and no scheduling slack; over the cap means a spill
+    cap: Cap
+    stack_bytes: int
+    spill_store_bytes: int
+    shared_bytes: int
+    instructions: int  # on cc 1.x and 2.x, equal calls are not merged
+    peak_line: int | None
+    details: Details
+    source: Source = "estimate"
+    compiler_version: str | None = None
+    estimate: "Figures | None" = None  # the bare estimate, once a measurement has replaced or moved it
+    remarks: tuple[str, ...] = ()  # for the hover: not calibrated, summarised, why it was not compiled
+    # Known only for a kernel with a known launch or bound.
+    block_size: int | None = None
+    dynamic_shared_bytes: int = 0
+    blocks_per_sm: int | None = None
+    occupancy: float | None = None
+    limited_by: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    instance: str  # as c++filt spells it, with no return type or parameters
+    kind: Literal["kernel", "device"]
+    span: Span  # of the name
+    extent: Span  # of the whole definition
+    attribute_site: Argument  # the empty span before the name, where `__launch_bounds__(N) ` would go
+    targets: Mapping[str, Figures]  # lacks a target whose `__CUDA_ARCH__` leaves the function out
+    unknowns: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()  # their types, which tell overloads apart
+    instantiated: bool = True  # False: a template shown with its defaults or a comment's arguments
+    stale: bool = False  # the text is half-typed, and these are its last good figures
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """A launch as one path through the host code makes it. One span may have several."""
+
+    name: str
+    instance: str
+    kernel: Span | None  # the `span` of the Function launched; None if this translation unit only declares it
+    parameters: tuple[str, ...]
+    span: Span
+    statement: Argument  # the whole statement that holds it
+    callee: Argument  # the kernel as written, with its template arguments
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int | None  # dynamic
+    # The opt-in for dynamic shared memory: its size, or "unknown" if one may have been made with any size.
+    opt_in: int | Literal["unknown"] | None
+    arguments: tuple[Argument, ...]  # grid, block and shared size as written, as far as given; empty for the API forms
+    # Where a literal or constant that both the block and the grid derive from is written, if nothing else uses it.
+    block_origin: Argument | None = None
+    sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
+
+    @property
+    def threads(self) -> int | None:
+        x, y, z = self.block
+        return None if x is None or y is None or z is None else x * y * z
+
+
+@dataclass(frozen=True, slots=True)
+class Allocation:
+    """A call such as `cudaMalloc` whose first argument cannot receive the pointer."""
+
+    function: str
+    span: Span
+    target: str  # as written
+    type: str
+    fault: Literal["not a pointer", "device variable"]
+    declaration: Span | None
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    title: str
+    kind: Literal["safe", "review", "suppress"]
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    code: str
+    severity: Severity
+    span: Span
+    message: str
+    related: tuple[tuple[Span, str], ...] = ()
+    fixes: tuple[Fix, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that limited the analysis: a limit passed, a template with no instance."""
+
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    path: str
+    targets: tuple[str, ...]
+    functions: tuple[Function, ...] = ()
+    launches: tuple[Launch, ...] = ()
+    allocations: tuple[Allocation, ...] = ()
+    notes: tuple[Note, ...] = ()
+    missing_headers: tuple[str, ...] = ()  # quoted includes that were not found
+    sources: Mapping[str, str] = field(default_factory=dict)  # the text of this file and of each header read
+    foreign: tuple[Function, ...] = ()  # kernels that this file launches and another defines
+    diagnostics: tuple[Diagnostic, ...] = ()

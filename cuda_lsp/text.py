@@ -1,0 +1,73 @@
+"""Spans, edits and the line index. Lines and columns are 1-based, count characters, and end exclusively."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Not str.splitlines: editors do not end a line at a form feed or U+2028.
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Span(NamedTuple):
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def contains(self, line: int, column: int) -> bool:
+        """Whether a cursor there touches the span; a cursor just after the last character does."""
+        return (self.line, self.column) <= (line, column) <= (self.end_line, self.end_column)
+
+    def start(self) -> "Span":
+        return Span(self.path, self.line, self.column, self.line, self.column)
+
+    def end(self) -> "Span":
+        return Span(self.path, self.end_line, self.end_column, self.end_line, self.end_column)
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str
+
+
+class LineIndex:
+    """Converts between offsets into one text and its lines and columns."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self.starts, offset)
+        return line, offset - self.starts[line - 1] + 1
+
+    def offset(self, line: int, column: int) -> int:
+        """A position past the end of its line, or of the text, is clamped."""
+        if line > len(self.starts):
+            return len(self.text)
+        return self.starts[line - 1] + min(column - 1, len(self.line(line)))
+
+    def line(self, line: int) -> str:
+        """The text of a line without its ending; empty past the last one."""
+        if line > len(self.starts):
+            return ""
+        end = self.starts[line] if line < len(self.starts) else len(self.text)
+        return self.text[self.starts[line - 1] : end].rstrip("\r\n")
+
+    def slice(self, span: Span) -> str:
+        return self.text[self.offset(span.line, span.column) : self.offset(span.end_line, span.end_column)]
+
+    @property
+    def line_ending(self) -> str:
+        first = _LINE_END.search(self.text)
+        return first.group() if first else "\n"
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Apply edits that do not overlap, all given in the positions of the original text."""
+    index = LineIndex(text)
+    for span, new in sorted(edits, reverse=True):
+        text = text[: index.offset(span.line, span.column)] + new + text[index.offset(span.end_line, span.end_column) :]
+    return text
