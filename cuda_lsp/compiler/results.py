@@ -1,0 +1,75 @@
+"""What the compilers hand back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cuda_lsp.report import Figures, Function
+
+Backend = Literal["nvcc", "nvrtc"]
+Key = tuple[str, str, tuple[str, ...], str]  # path, instance, parameters, target
+
+
+class Cancelled(Exception):
+    """The caller's `cancelled` returned true. The compiler has been killed."""
+
+
+class Unavailable(Exception):
+    """There is no figure. The message is a sentence for the user that says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What ptxas says of one kernel."""
+
+    registers: int
+    stack_bytes: int
+    spill_store_bytes: int
+    spill_load_bytes: int
+    shared_bytes: int
+    pressure: tuple[tuple[str, int, int], ...] = ()  # (path, line, live registers), if nvdisasm is installed
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """One kernel on one target, with the text that it was measured on."""
+
+    usage: Usage
+    backend: Backend
+    version: str
+    estimate: Figures  # the bare estimate of that text
+    sources: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Measurements:
+    """The newest that is known of each kernel of one file."""
+
+    kernels: Mapping[Key, Measurement] = field(default_factory=dict)
+    reasons: Mapping[Key, str] = field(default_factory=dict)  # why the last attempt gave no figure
+    warnings: tuple[str, ...] = ()  # true of the whole file, such as a flag that was left out
+
+
+@dataclass(frozen=True, slots=True)
+class SweepRow:
+    cap: int | None  # None: the kernel as written
+    registers: int
+    stack_bytes: int
+    spill_store_bytes: int
+    spill_load_bytes: int
+    blocks_per_sm: int
+    occupancy: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    instance: str
+    target: str
+    compiler: str  # name and version, such as "nvcc 13.0.88"
+    block_size: int
+    block_size_assumed: bool  # no launch or bound gives one
+    rows: tuple[SweepRow, ...]  # as written first, then falling caps
+
+
+def key_of(function: Function, target: str) -> Key:
+    return function.span.path, function.instance, function.parameters, target
