@@ -99,7 +99,7 @@ def limits(capability: int, suffix: str = "") -> Architecture:
         reserved_shared=_KB if major >= 8 else 0,
         max_shared_per_block=block_kb * _KB,
         default_shared_per_block=default_shared,
-        max_static_shared=block_kb * _KB if suffix else default_shared,
+        max_static_shared=block_kb * _KB if suffix == "a" else default_shared,
         max_parameter_bytes=256 if major == 1 else 4096 if major < 7 else 32764,
         max_block=(threads, threads, 64),
         max_grid=(65535 if major <= 2 else 2**31 - 1, 65535, 1 if major == 1 else 65535),
