@@ -1,0 +1,90 @@
+"""What one source says about a file's settings, and how several sources combine."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cuda_lsp.settings import MACRO, Settings
+
+
+@dataclass(slots=True)
+class Layer:
+    origin: str
+    values: dict[str, Any] = field(default_factory=dict)  # by field of `Settings`; these replace a weaker layer's
+    include: list[str] = field(default_factory=list)
+    force_include: list[str] = field(default_factory=list)
+    macros: dict[str, str | None] = field(default_factory=dict)  # None: undefined
+    compiler_flags: dict[str, str] = field(default_factory=dict)  # the whole flag, by its name
+    rules: dict[str, str] = field(default_factory=dict)
+    database: str | None = None
+
+    def define(self, text: str) -> None:
+        macro = MACRO.fullmatch(text)
+        if not macro:
+            raise ValueError(f"expected NAME or NAME=VALUE, not {text!r}")
+        self.macros[macro[1]] = text
+
+
+class Origin(NamedTuple):
+    """One value in force, and what set it."""
+
+    setting: str
+    value: str
+    source: str
+
+
+def merge(layers: Sequence[Layer]) -> tuple[Settings, tuple[Origin, ...]]:
+    """Combine layers, strongest first. Folders add up; of any other value, macro or rule, the strongest wins."""
+    values = _strongest((layer.values, layer) for layer in layers)
+    include = _strongest((dict.fromkeys(filter(_is_project_folder, layer.include)), layer) for layer in layers)
+    forced = _strongest((dict.fromkeys(layer.force_include), layer) for layer in reversed(layers))
+    macros = _strongest((layer.macros, layer) for layer in layers)
+    flags = _strongest((layer.compiler_flags, layer) for layer in layers)
+    rules = _strongest((layer.rules, layer) for layer in layers)
+    settings = Settings(
+        include=tuple(include),
+        force_include=tuple(forced),
+        define=tuple(text for text, _ in macros.values() if text is not None),
+        undefine=tuple(name for name, (text, _) in macros.items() if text is None),
+        compiler_flags=tuple(flag for flag, _ in flags.values()),
+        rules=tuple((code, level) for code, (level, _) in rules.items()),
+        **{name: value for name, (value, _) in values.items()},
+    )
+    origins = [
+        *(Origin(*_as_written(name, value), source) for name, (value, source) in values.items()),
+        *(Origin("include", folder, source) for folder, (_, source) in include.items()),
+        *(Origin("nvcc_flags", f"-include {path}", source) for path, (_, source) in forced.items()),
+        *(
+            Origin("define", text, source) if text else Origin("nvcc_flags", f"-U{name}", source)
+            for name, (text, source) in macros.items()
+        ),
+        *(Origin("nvcc_flags", flag, source) for flag, source in flags.values()),
+        *(Origin("rules", f"{code} = {level}", source) for code, (level, source) in rules.items()),
+    ]
+    return settings, tuple(sorted(origins, key=lambda origin: origin.setting))
+
+
+def _strongest(tables: Iterable[tuple[dict[str, Any], Layer]]) -> dict[str, tuple[Any, str]]:
+    chosen: dict[str, tuple[Any, str]] = {}
+    for table, layer in tables:
+        for name, value in table.items():
+            chosen.setdefault(name, (value, layer.origin))
+    return chosen
+
+
+def _as_written(name: str, value: Any) -> tuple[str, str]:
+    flag = {
+        "std": f"-std=c++{value}",
+        "max_registers": f"-maxrregcount={value}",
+        "debug": "-G",
+        "fast_math": "-use_fast_math" if value else "-fno-fast-math",
+        "relocatable": f"-rdc={str(value).lower()}",
+    }.get(name)
+    return ("nvcc_flags", flag) if flag else (name, ", ".join(value) if name == "arch" else value)
+
+
+def _is_project_folder(folder: str) -> bool:
+    """Builds often name the toolkit's own headers. The prelude stands in for those, and each compiler has its own."""
+    parent, name = os.path.split(folder)
+    return not os.path.isfile(os.path.join(parent if name == "cccl" else folder, "crt", "host_defines.h"))

@@ -1,0 +1,37 @@
+"""The JSON of a function, which `check --format json` and the `cudaLsp/report` notification share."""
+
+from typing import Any
+
+from cuda_lsp.report import Figures, Function
+
+
+def function_json(function: Function) -> dict[str, Any]:
+    return {
+        "name": function.name,
+        "instance": function.instance,
+        "kind": function.kind,
+        "path": function.span.path,
+        "line": function.span.line,
+        "parameters": list(function.parameters),
+        "unknowns": list(function.unknowns),
+        "targets": {target: _figures_json(figures) for target, figures in function.targets.items()},
+    }
+
+
+def _figures_json(figures: Figures) -> dict[str, Any]:
+    return {
+        "source": figures.source,
+        "compiler_version": figures.compiler_version,
+        "registers": figures.registers,
+        "registers_low": figures.registers_low,
+        "registers_high": figures.registers_high,
+        "stack_bytes": figures.stack_bytes,
+        "spill_store_bytes": figures.spill_store_bytes,
+        "shared_bytes": figures.shared_bytes,
+        "instructions": figures.instructions,
+        "block_size": figures.block_size,
+        "blocks_per_sm": figures.blocks_per_sm,
+        "occupancy": figures.occupancy,
+        "limited_by": list(figures.limited_by),
+        "peak_line": figures.peak_line,
+    }

@@ -1,0 +1,116 @@
+"""One file as analysed, and how the analyses of several files join into one report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from cuda_lsp.analysis import Analyzer, with_occupancy
+from cuda_lsp.report import Function, Launch, Note, Report
+from cuda_lsp.settings import Settings
+from cuda_lsp.text import Span
+from cuda_lsp.workspace.sources import Sources
+
+if TYPE_CHECKING:
+    from cuda_lsp.compiler import Measurements
+
+Cancel = Callable[[], bool]
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """A file's bare report, with everything that went into it."""
+
+    report: Report
+    settings: Settings
+    context: str | None  # the source file that includes this header
+    texts: Mapping[str, str | None]  # each file that was looked for
+    measured: "Measured" = field(default_factory=lambda: Measured())
+
+    def is_current(self, settings: Settings, context: str | None, sources: Sources) -> bool:
+        return (
+            self.context == context
+            and self.settings == settings
+            and all(sources.header(path) == text for path, text in self.texts.items())
+        )
+
+    def confirmed(self) -> Report:
+        if self.measured.latest is None:
+            return self.report
+        from cuda_lsp.compiler import confirm
+
+        return with_occupancy(confirm(self.report, self.measured.latest))
+
+
+@dataclass(slots=True)
+class Measured:
+    """What the compilers have said of a file. Its versions share one, so a compile that ends late still counts."""
+
+    latest: "Measurements | None" = None
+
+
+def analyse(
+    analyzer: Analyzer,
+    sources: Sources,
+    path: str,
+    settings: Settings,
+    context: str | None,
+    cancelled: Cancel,
+    edited: Mapping[str, str],
+) -> Unit:
+    """Analyse a file as it is, or as it would be if some files had their `edited` text."""
+    text = edited[path] if path in edited else sources.text(path)
+    texts: dict[str, str | None] = {path: text}
+
+    def read(header: str) -> str | None:
+        if header not in texts:
+            texts[header] = edited[header] if header in edited else sources.header(header)
+        return texts[header]
+
+    report = analyzer.analyze(path, text, settings, read, cancelled=cancelled, context=context)
+    refusals = filter(None, (sources.refusal(header) for header, found in texts.items() if found is None))
+    if notes := [Note(Span(path, 1, 1, 1, 1), f"Left out {refusal}.") for refusal in refusals]:
+        report = replace(report, notes=(*report.notes, *notes))
+    return Unit(report, settings, context, texts)
+
+
+def definition(launch: Launch, kernels: Iterable[Function]) -> Function | None:
+    """The kernel that a launch would be linked to."""
+    wanted = launch.instance, launch.parameters
+    return next((k for k in kernels if k.kind == "kernel" and (k.instance, k.parameters) == wanted), None)
+
+
+def instances_in(header: str, report: Report) -> list[Function]:
+    """The kernels of a header, as a file that includes it makes them."""
+    return [f for f in report.functions if f.kind == "kernel" and f.instantiated and f.span.path == header]
+
+
+def join(report: Report, others: Sequence[Report]) -> Report:
+    """Add what other files know: the kernels that this one launches, and their instances of its templates."""
+    for other in others:
+        report = _with_instances(_with_definitions(report, other), other)
+    return report
+
+
+def _with_definitions(report: Report, other: Report) -> Report:
+    kernels = [None if launch.kernel else definition(launch, other.functions) for launch in report.launches]
+    foreign = {id(kernel): kernel for kernel in kernels if kernel}
+    if not foreign:
+        return report
+    launches = zip(report.launches, kernels, strict=True)
+    linked = replace(
+        report,
+        launches=tuple(replace(launch, kernel=kernel.span) if kernel else launch for launch, kernel in launches),
+        foreign=(*report.foreign, *foreign.values()),
+        sources={**other.sources, **report.sources},
+    )
+    return with_occupancy(linked)
+
+
+def _with_instances(report: Report, other: Report) -> Report:
+    if other.targets != report.targets or report.path not in other.sources:
+        return report
+    shown = {(kernel.instance, kernel.parameters) for kernel in instances_in(report.path, report)}
+    added = [kernel for kernel in instances_in(report.path, other) if (kernel.instance, kernel.parameters) not in shown]
+    templates = {kernel.span for kernel in added}
+    kept = (f for f in report.functions if f.instantiated or f.span not in templates)
+    return replace(report, functions=(*kept, *added)) if added else report

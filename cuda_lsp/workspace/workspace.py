@@ -1,0 +1,286 @@
+"""Joins the project's files, the analysis, the rules and the compilers."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cuda_lsp import rules
+from cuda_lsp.analysis import Analyzer, Cancelled
+from cuda_lsp.project import Configuration, Problem, Project, Refused
+from cuda_lsp.project.index import is_header, is_indexed
+from cuda_lsp.report import Fix, Function, Report
+from cuda_lsp.text import apply_edits
+from cuda_lsp.workspace.crawler import Crawler, Progress
+from cuda_lsp.workspace.relatives import Relatives
+from cuda_lsp.workspace.sources import Sources
+from cuda_lsp.workspace.units import Cancel, Measured, Unit, analyse, join
+
+if TYPE_CHECKING:
+    from cuda_lsp.compiler import Compilers, Sweep
+
+_Edited = frozenset[tuple[str, str]]  # the path and new text of each file that a fix changes
+
+
+def _never() -> bool:
+    return False
+
+
+@dataclass(slots=True)
+class _Document:
+    """A file that a report has been asked of."""
+
+    context: str | None = None
+    relatives: tuple[str, ...] = ()
+    units: tuple[Unit, ...] = ()  # its own, then its relatives', as last reported
+    trials: dict[_Edited, tuple[Unit, ...]] = field(default_factory=dict)  # those units under each fix
+
+
+class Workspace:
+    """Use it from one thread. Only the jobs that it hands out may run on another. Paths are absolute."""
+
+    def __init__(self, *, one_shot: bool = False) -> None:
+        """`one_shot`: nobody is typing, so fixes may be tried out in the caches that the files were analysed in."""
+        self.project = Project(rules.RULES)
+        self._sources = Sources()
+        self._crawler = Crawler(self.project, self._sources)
+        self._analyzer = Analyzer()
+        self._trial_analyzer = self._analyzer if one_shot else None
+        self._documents: dict[str, _Document] = {}
+        self._units: dict[str, Unit] = {}
+
+    # What the editor or the command line says.
+
+    def configure(
+        self, options: object, folders: Mapping[str, object] | None = None, origin: str = "the editor"
+    ) -> list[Problem]:
+        """Replace the user's settings, a table as it was sent. Returns what is wrong with them; the rest is taken.
+
+        `folders` maps each workspace folder to its whole table, or to None if `options` holds there too.
+        """
+        self.search(folders or ())
+        return self.project.configure(options, folders or {}, origin)
+
+    def search(self, paths: Iterable[str]) -> None:
+        """Look for kernels and includers in these files and folders too."""
+        for path in paths:
+            self._crawler.ask(path)
+
+    def set_buffer(self, path: str, text: str) -> None:
+        self._sources.set_buffer(path, text)
+
+    def close(self, path: str) -> None:
+        """Drop a file's buffer, and whatever was kept only for its sake."""
+        if path in self._sources.buffers:
+            self._sources.close(path)
+            self._crawler.read(path)
+        self._documents.pop(path, None)
+        needed = {unit.report.path for document in self._documents.values() for unit in document.units}
+        for unused in self._units.keys() - needed:
+            del self._units[unused]
+            self.project.forget(unused)
+            for analyzer in {self._analyzer, self._trial_analyzer or self._analyzer}:
+                analyzer.forget(unused)
+        self._sources.keep_only({path for unit in self._units.values() for path in unit.texts})
+
+    def files_changed(self, paths: Iterable[str] | None = None) -> None:
+        """Tell the index of files made, changed or deleted; None for any. Reports notice changes by themselves."""
+        self._sources.follow_links_again()
+        if paths is None:
+            self._crawler.distrust()
+        for path in filter(is_indexed, paths or ()):
+            self._crawler.read(path)
+
+    # The first phase.
+
+    def configuration(self, path: str) -> Configuration:
+        document = self._documents.get(path)
+        return self.project.configuration(path, document.context if document else None)
+
+    def report(self, path: str, cancelled: Cancel = _never) -> Report:
+        """The diagnosed report, with all that `link` and the compilers have found so far. Raises `Refused`."""
+        document = self._documents.setdefault(path, _Document())
+        try:
+            own = self._unit(path, cancelled)
+        except Refused:
+            document.units = ()
+            raise
+        others = (self._unit_if_any(other, cancelled) for other in document.relatives)
+        units = own, *filter(None, others)
+        if units != document.units:
+            document.units, document.trials = units, {}
+        return rules.diagnose(_joined(units), own.settings)
+
+    def outdated(self) -> list[str]:
+        """The reported files whose text, headers, relatives or settings have changed since."""
+        return [path for path, document in self._documents.items() if not all(map(self._is_current, document.units))]
+
+    # The later phases. Each may raise `Cancelled`.
+
+    def link(self, path: str, cancelled: Cancel = _never) -> bool:
+        """Find a header's includers, and the files that define what this file launches. True: `report` again.
+
+        It is immediate for a source file that defines all it launches. Otherwise it indexes as much as it must.
+        """
+        document = self._documents.setdefault(path, _Document())
+
+        def report_of(other: str) -> Report | None:
+            unit = self._unit_if_any(other, cancelled)
+            return unit.report if unit else None
+
+        relatives = Relatives(self._crawler, self.project, report_of, cancelled)
+        includers = relatives.includers(path) if is_header(path) else []
+        context = includers[0] if includers else None
+        own = self._analyse(path, context, cancelled) if includers or not document.units else document.units[0]
+        found = context, tuple(dict.fromkeys(includers[1:] + relatives.definers(own.report)))
+        changed = found != (document.context, document.relatives)
+        document.context, document.relatives = found
+        return changed
+
+    def index_step(self) -> Progress | None:
+        """Index one more file of the workspace folders, ahead of need. None when there is none left."""
+        return self._crawler.step()
+
+    def price(self, report: Report, cancelled: Cancel = _never) -> Report:
+        """Try out the fixes of the newest report of a file."""
+        document = self._documents[report.path]
+        return rules.price(
+            report,
+            document.units[0].settings,
+            lambda edited: _joined(self._trial(document, edited, cancelled)),
+            cancelled,
+        )
+
+    # Jobs for the compilers. Making one is quick. Calling it blocks, on any thread, and touches no analyzer.
+
+    def compile_job(
+        self, path: str, *, typing: bool = False, pressure: bool = True
+    ) -> Callable[[Cancel], list[str]] | None:
+        """Measures the text last reported and returns any warnings; then `report` again. None with no compiler."""
+        return self._measuring(self._documents[path].units, typing, pressure)
+
+    def fix_job(self, report: Report, fixes: Iterable[Fix]) -> Callable[[Cancel], list[str]] | None:
+        """Measures fixes that `price` has tried, for the next `price` of the unpriced report to show."""
+        document = self._documents[report.path]
+        tried = (unit for fix in fixes for unit in document.trials.get(_applied(fix, report), ()))
+        return self._measuring([unit for unit in tried if unit not in document.units], typing=True, pressure=False)
+
+    def sweep_job(
+        self, path: str, kernel: Function, target: str, *, caps: Sequence[int] = (), block_size: int | None = None
+    ) -> "Callable[[Cancel], Sweep]":
+        """Compiles a kernel of the file's last report under several caps. Raises `compiler.Unavailable`."""
+        units, compilers = self._documents[path].units, self._compilers
+        same = kernel.span, kernel.instance
+        unit, bare = next(
+            ((u, f) for u in units for f in u.report.functions if (f.span, f.instance) == same), (units[0], kernel)
+        )
+
+        def sweep(cancelled: Cancel) -> "Sweep":
+            with _one_kind_of_cancelling():
+                return compilers.sweep(
+                    unit.report,
+                    unit.settings,
+                    bare,
+                    target,
+                    caps=caps,
+                    block_size=block_size or (kernel.targets[target].block_size if target in kernel.targets else None),
+                    context=unit.context,
+                    cancelled=cancelled,
+                )
+
+        return sweep
+
+    def shut_down(self) -> None:
+        if "_compilers" in vars(self):
+            self._compilers.close()
+
+    @cached_property
+    def _compilers(self) -> "Compilers":
+        from cuda_lsp.compiler import Compilers
+
+        return Compilers()
+
+    def _measuring(self, units: Sequence[Unit], typing: bool, pressure: bool) -> Callable[[Cancel], list[str]] | None:
+        units = [u for u in units if u.settings.compiler != "off" and self._compilers.available(u.settings)]
+
+        def measure(cancelled: Cancel) -> list[str]:
+            warnings: list[str] = []
+            for unit in units:
+                with _one_kind_of_cancelling():
+                    unit.measured.latest = self._compilers.measure(
+                        unit.report,
+                        unit.settings,
+                        earlier=unit.measured.latest,
+                        typing=typing,
+                        pressure=pressure,
+                        context=unit.context,
+                        cancelled=cancelled,
+                    )
+                warnings += unit.measured.latest.warnings
+            return list(dict.fromkeys(warnings))
+
+        return measure if units else None
+
+    def _unit(self, path: str, cancelled: Cancel) -> Unit:
+        document = self._documents.get(path)
+        return self._analyse(path, document.context if document else None, cancelled)
+
+    def _unit_if_any(self, path: str, cancelled: Cancel) -> Unit | None:
+        with suppress(Refused):
+            return self._unit(path, cancelled)
+        return None
+
+    def _analyse(self, path: str, context: str | None, cancelled: Cancel) -> Unit:
+        settings = self.project.configuration(path, context).settings
+        last = self._units.get(path)
+        if last and last.is_current(settings, context, self._sources):
+            return last
+        unit = self._units[path] = analyse(self._analyzer, self._sources, path, settings, context, cancelled, {})
+        if last and last.settings == settings:
+            unit.measured = last.measured
+        return unit
+
+    def _is_current(self, unit: Unit) -> bool:
+        settings = self.configuration(unit.report.path).settings
+        return unit.is_current(settings, unit.context, self._sources)
+
+    def _trial(self, document: _Document, edited: Mapping[str, str], cancelled: Cancel) -> tuple[Unit, ...]:
+        analyzer = self._trial_analyzer = self._trial_analyzer or Analyzer()
+
+        def tried(unit: Unit) -> Unit:
+            if unit.texts.keys().isdisjoint(edited):
+                return unit
+            texts = {**unit.report.sources, **edited}
+            trial = analyse(analyzer, self._sources, unit.report.path, unit.settings, unit.context, cancelled, texts)
+            return replace(trial, measured=Measured(unit.measured.latest))
+
+        key = frozenset(edited.items())
+        if key not in document.trials:
+            document.trials[key] = tuple(map(tried, document.units))
+        for trial, unit in zip(document.trials[key], document.units, strict=True):
+            trial.measured.latest = trial.measured.latest or unit.measured.latest
+        return document.trials[key]
+
+
+def _joined(units: Sequence[Unit]) -> Report:
+    return join(units[0].confirmed(), [unit.confirmed() for unit in units[1:]])
+
+
+def _applied(fix: Fix, report: Report) -> _Edited:
+    paths = {edit.span.path for edit in fix.edits}
+    return frozenset(
+        (path, apply_edits(report.sources[path], (edit for edit in fix.edits if edit.span.path == path)))
+        for path in paths
+    )
+
+
+@contextmanager
+def _one_kind_of_cancelling() -> Iterator[None]:
+    """The compilers lie below the analysis, so they have an exception of their own."""
+    from cuda_lsp import compiler
+
+    try:
+        yield
+    except compiler.Cancelled as error:
+        raise Cancelled from error
