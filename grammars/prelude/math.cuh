@@ -1,0 +1,174 @@
+// <cmath> and CUDA's additions to it.
+//
+// Each line declares `namef(float)`, `name(float)` and `name(double)`, given the float and the double cost.
+
+#define FREE __op__(pure, 1, 0)
+#define INLINE(instructions, scratch) __op__(pure, instructions, scratch)
+#define BRANCHY(...) __op__(library, __VA_ARGS__)
+
+#define UNARY(name, single, twice) twice double name(double); single float name(float); single float name##f(float);
+#define BINARY(name, single, twice) \
+    twice double name(double, double); single float name(float, float); single float name##f(float, float);
+
+// The standard's functions are also in std, and take integers and mixed arguments as double.
+#define STANDARD_UNARY(name, single, twice) \
+    UNARY(name, single, twice) \
+    template <class T> twice __for_numbers<double, T> name(T); \
+    namespace std { using ::name; using ::name##f; }
+#define STANDARD_BINARY(name, single, twice) \
+    BINARY(name, single, twice) \
+    template <class A, class B> twice __for_numbers<double, A, B> name(A, B); \
+    namespace std { using ::name; using ::name##f; }
+
+STANDARD_UNARY(fabs, FREE, FREE)
+STANDARD_UNARY(floor, FREE, FREE)
+STANDARD_UNARY(ceil, FREE, FREE)
+STANDARD_UNARY(trunc, FREE, FREE)
+STANDARD_UNARY(rint, FREE, FREE)
+STANDARD_UNARY(nearbyint, FREE, FREE)
+STANDARD_UNARY(round, INLINE(3, 0), INLINE(3, 0))
+STANDARD_UNARY(sqrt, BRANCHY(11, 5) __fast__(1, 0), BRANCHY(36, 8))
+STANDARD_UNARY(cbrt, INLINE(16, 4), BRANCHY(40, 8))
+STANDARD_UNARY(exp, INLINE(8, 2) __fast__(2, 0), BRANCHY(33, 2))
+STANDARD_UNARY(exp2, INLINE(4, 0) __fast__(1, 0), BRANCHY(36, 2))
+STANDARD_UNARY(expm1, INLINE(28, 3), BRANCHY(49, 2))
+STANDARD_UNARY(log, INLINE(25, 2) __fast__(2, 0), BRANCHY(60, 4))
+STANDARD_UNARY(log2, INLINE(27, 2) __fast__(1, 0), BRANCHY(62, 4))
+STANDARD_UNARY(log10, INLINE(26, 2) __fast__(2, 0), BRANCHY(62, 4))
+STANDARD_UNARY(log1p, BRANCHY(27, 4), BRANCHY(106, 11))
+STANDARD_UNARY(sin, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(36, 12, 40))
+STANDARD_UNARY(cos, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(38, 12, 40))
+STANDARD_UNARY(tan, BRANCHY(125, 13) __fast__(5, 0), BRANCHY(46, 12, 40))
+STANDARD_UNARY(asin, INLINE(22, 2), BRANCHY(56, 6))
+STANDARD_UNARY(acos, INLINE(23, 2), BRANCHY(67, 8))
+STANDARD_UNARY(atan, INLINE(18, 2), BRANCHY(38, 2))
+STANDARD_UNARY(sinh, INLINE(23, 4), BRANCHY(82, 17))
+STANDARD_UNARY(cosh, INLINE(15, 2), BRANCHY(35, 2))
+STANDARD_UNARY(tanh, INLINE(15, 4) __fast__(1, 0), BRANCHY(56, 4))
+STANDARD_UNARY(asinh, BRANCHY(40, 4), BRANCHY(135, 13))
+STANDARD_UNARY(acosh, BRANCHY(41, 4), BRANCHY(129, 11))
+STANDARD_UNARY(atanh, BRANCHY(35, 4), BRANCHY(130, 15))
+STANDARD_UNARY(erf, INLINE(21, 4), INLINE(51, 4))
+STANDARD_UNARY(erfc, INLINE(45, 8), BRANCHY(98, 16))
+STANDARD_UNARY(lgamma, BRANCHY(211, 7), BRANCHY(141, 20))
+STANDARD_UNARY(tgamma, BRANCHY(160, 10), BRANCHY(423, 24))
+STANDARD_BINARY(fmin, FREE, INLINE(6, 0))
+STANDARD_BINARY(fmax, FREE, INLINE(6, 0))
+STANDARD_BINARY(copysign, FREE, FREE)
+STANDARD_BINARY(pow, BRANCHY(85, 6) __fast__(3, 0), BRANCHY(64, 20))
+STANDARD_BINARY(atan2, BRANCHY(43, 12), BRANCHY(82, 13))
+STANDARD_BINARY(hypot, BRANCHY(26, 5), INLINE(40, 6))
+STANDARD_BINARY(fmod, BRANCHY(66, 7), BRANCHY(236, 6))
+STANDARD_BINARY(remainder, BRANCHY(85, 9), BRANCHY(242, 10))
+
+UNARY(rsqrt, INLINE(4, 0) __fast__(1, 0), BRANCHY(20, 2))
+UNARY(rcbrt, INLINE(17, 6), BRANCHY(42, 10))
+UNARY(exp10, INLINE(8, 2) __fast__(2, 0), BRANCHY(37, 2))
+UNARY(logb, INLINE(13, 1), BRANCHY(26, 0))
+UNARY(sinpi, INLINE(21, 7), INLINE(30, 16))
+UNARY(cospi, INLINE(21, 5), INLINE(32, 14))
+UNARY(erfinv, BRANCHY(26, 2), BRANCHY(155, 8))
+UNARY(erfcinv, BRANCHY(39, 2), BRANCHY(266, 11))
+UNARY(erfcx, BRANCHY(64, 6), BRANCHY(129, 6))
+UNARY(normcdf, INLINE(59, 10), BRANCHY(113, 22))
+UNARY(normcdfinv, BRANCHY(41, 2), BRANCHY(270, 11))
+UNARY(j0, BRANCHY(205, 16), BRANCHY(178, 14, 40))
+UNARY(j1, BRANCHY(195, 15), BRANCHY(183, 20, 40))
+UNARY(y0, BRANCHY(351, 16, 32), BRANCHY(456, 20, 40))
+UNARY(y1, BRANCHY(366, 20, 32), BRANCHY(505, 20, 40))
+UNARY(cyl_bessel_i0, BRANCHY(59, 7), BRANCHY(100, 10))
+UNARY(cyl_bessel_i1, BRANCHY(59, 7), BRANCHY(100, 10))
+BINARY(fdim, INLINE(3, 0), INLINE(4, 0))
+BINARY(rhypot, INLINE(16, 2), INLINE(34, 6))
+BINARY(nextafter, BRANCHY(26, 0), BRANCHY(29, 2))
+
+// The functions of other shapes, declared once for each precision. `f` is the suffix of its C name.
+#define PRECISION(T, f, lengths, bessel) \
+    FREE T fma##f(T, T, T); \
+    INLINE(4, 1) T ldexp##f(T, int); \
+    INLINE(4, 1) T scalbn##f(T, int); \
+    INLINE(12, 1) int ilogb##f(T); \
+    FREE long lrint##f(T); \
+    FREE long long llrint##f(T); \
+    INLINE(3, 0) long lround##f(T); \
+    INLINE(3, 0) long long llround##f(T); \
+    lengths T norm3d##f(T, T, T); \
+    lengths T rnorm3d##f(T, T, T); \
+    lengths T norm4d##f(T, T, T, T); \
+    lengths T rnorm4d##f(T, T, T, T); \
+    bessel T jn##f(int, T); \
+    bessel T yn##f(int, T); \
+    T nan##f(const char *) { return __builtin_nan##f(""); } \
+    T modf##f(T x, T *whole) { *whole = trunc##f(x); return x - *whole; } \
+    T frexp##f(T x, int *exponent) { *exponent = ilogb##f(x) + 1; return ldexp##f(x, -*exponent); } \
+    void sincos##f(T x, T *sine, T *cosine) { T##2 both = __sin_and_cos(x); *sine = both.x; *cosine = both.y; } \
+    void sincospi##f(T x, T *sine, T *cosine) { T##2 both = __sin_and_cos_pi(x); *sine = both.x; *cosine = both.y; }
+BRANCHY(133, 12) __fast__(4, 0) float2 __sin_and_cos(float);
+BRANCHY(45, 10, 40) double2 __sin_and_cos(double);
+INLINE(29, 5) float2 __sin_and_cos_pi(float);
+INLINE(47, 4) double2 __sin_and_cos_pi(double);
+PRECISION(float, f, BRANCHY(33, 5), BRANCHY(777, 18, 32))
+PRECISION(double, , BRANCHY(66, 8), BRANCHY(1253, 22, 40))
+
+FREE float fma(float, float, float);
+template <class A, class B, class C> FREE __for_numbers<double, A, B> fma(A, B, C);
+INLINE(4, 1) float ldexp(float, int);
+INLINE(4, 1) float scalbn(float, int);
+FREE long lrint(float);
+INLINE(3, 0) long lround(float);
+float modf(float x, float *whole) { return modff(x, whole); }
+float frexp(float x, int *exponent) { return frexpf(x, exponent); }
+void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
+void sincospi(float x, float *sine, float *cosine) { sincospif(x, sine, cosine); }
+float fdividef(float x, float y) { return x / y; }
+
+#define CLASSIFY(name) \
+    template <class T> FREE __for_numbers<bool, T> name(T); \
+    FREE bool name(float); \
+    namespace std { using ::name; }
+CLASSIFY(isnan)
+CLASSIFY(isinf)
+CLASSIFY(isfinite)
+CLASSIFY(signbit)
+FREE int __isnanf(float);
+FREE int __isinff(float);
+
+FREE int abs(int);
+FREE long abs(long);
+FREE long long abs(long long);
+FREE float abs(float);
+FREE double abs(double);
+FREE long labs(long);
+FREE long long llabs(long long);
+
+// The template serves mixed and narrow arguments, which take the usual arithmetic conversions.
+#define EXTREME(name) \
+    FREE int name(int, int); \
+    FREE unsigned name(unsigned, unsigned); \
+    FREE float name(float, float); \
+    INLINE(6, 0) double name(double, double); \
+    INLINE(4, 0) long name(long, long); \
+    INLINE(4, 0) unsigned long name(unsigned long, unsigned long); \
+    INLINE(4, 0) long long name(long long, long long); \
+    INLINE(4, 0) unsigned long long name(unsigned long long, unsigned long long); \
+    template <class A, class B> FREE __for_numbers<decltype(A() + B()), A, B> name(A, B); \
+    FREE unsigned u##name(unsigned, unsigned); \
+    INLINE(4, 0) long long ll##name(long long, long long); \
+    INLINE(4, 0) unsigned long long ull##name(unsigned long long, unsigned long long);
+EXTREME(min)
+EXTREME(max)
+
+namespace std {
+using ::abs;
+using ::fma;
+using ::fmaf;
+using ::fdim;
+using ::nextafter;
+using ::ldexp;
+using ::scalbn;
+using ::frexp;
+using ::modf;
+using ::lrint;
+using ::lround;
+using ::llround;
+}

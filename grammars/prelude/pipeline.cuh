@@ -1,0 +1,75 @@
+// Asynchronous copies, pipelines and split barriers.
+
+// The data goes from global to shared memory without passing through registers.
+__op__(store, 1, 0) void __pipeline_memcpy_async(void *, const void *, size_t, size_t = 0);
+__op__(effect, 1, 0) void __pipeline_commit();
+__op__(barrier, 1, 0) void __pipeline_wait_prior(size_t);
+__op__(atomic, 4, 2) ulong __barrier_arrive(const void *);
+__op__(barrier, 30, 6) void __barrier_wait(const void *, ulong);
+
+template <class Group> void __copy_together(const Group &group, void *to, const void *from, size_t bytes) {
+    for (size_t at = group.thread_rank() * 16; at < bytes; at += group.size() * 16)
+        __pipeline_memcpy_async((char *)to + at, (const char *)from + at, 16);
+}
+
+namespace cuda {
+
+template <size_t Alignment> struct aligned_size_t {
+    size_t value;
+    constexpr aligned_size_t(size_t bytes) : value(bytes) {}
+    constexpr operator size_t() const { return value; }
+};
+
+template <thread_scope Scope> struct barrier {
+    typedef ulong arrival_token;
+    ulong __state;
+    ulong arrive(long = 1) { return __barrier_arrive(this); }
+    void arrive_and_drop() { __barrier_arrive(this); }
+    void wait(ulong token) const { __barrier_wait(this, token); }
+    void wait_parity(bool phase) const { __barrier_wait(this, phase); }
+    void arrive_and_wait() { wait(arrive()); }
+};
+template <thread_scope Scope> void init(barrier<Scope> *gate, long threads) { gate->__state = threads; }
+
+enum class pipeline_role { producer, consumer };
+
+template <thread_scope Scope, uint8_t Stages> struct pipeline_shared_state {
+    barrier<Scope> __gates[2 * Stages];
+    unsigned __users;
+};
+
+// A block's pipeline walks a ring of barriers in shared memory; a thread's own needs no state.
+template <thread_scope Scope> struct pipeline {
+    barrier<Scope> *__gates;
+    unsigned __stages, __head, __tail;
+    void producer_acquire() { __gates[2 * __head + 1].wait(__head); }
+    void producer_commit() { __gates[2 * __head].arrive(); if (++__head == __stages) __head = 0; }
+    void consumer_wait() { __gates[2 * __tail].wait(__tail); }
+    void consumer_release() { __gates[2 * __tail + 1].arrive(); if (++__tail == __stages) __tail = 0; }
+    void quit() {}
+};
+template <> struct pipeline<thread_scope_thread> {
+    void producer_acquire() {}
+    void producer_commit() { __pipeline_commit(); }
+    void consumer_wait() { __pipeline_wait_prior(0); }
+    void consumer_release() {}
+    void quit() {}
+};
+
+pipeline<thread_scope_thread> make_pipeline() { return {}; }
+template <class Group, thread_scope Scope, uint8_t Stages, class... Role>
+pipeline<Scope> make_pipeline(const Group &group, pipeline_shared_state<Scope, Stages> *state, Role...) {
+    state->__users = group.size();
+    group.sync();
+    return {state->__gates, Stages, 0, 0};
+}
+template <uint8_t Pending, class Pipeline> void pipeline_consumer_wait_prior(Pipeline &) { __pipeline_wait_prior(Pending); }
+
+template <class Sync> void memcpy_async(void *to, const void *from, size_t bytes, Sync &) {
+    __pipeline_memcpy_async(to, from, bytes);
+}
+template <class Group, class Sync> void memcpy_async(const Group &group, void *to, const void *from, size_t bytes, Sync &) {
+    __copy_together(group, to, from, bytes);
+}
+
+}

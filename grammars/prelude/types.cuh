@@ -1,0 +1,126 @@
+// Scalar aliases, vector types, the built-in variables, and the host types that reach kernels and launches.
+
+#define STANDARD_ALIAS(name, type) typedef type name; namespace std { using ::name; }
+STANDARD_ALIAS(size_t, unsigned long)
+STANDARD_ALIAS(ptrdiff_t, long)
+STANDARD_ALIAS(intptr_t, long)
+STANDARD_ALIAS(uintptr_t, unsigned long)
+STANDARD_ALIAS(int8_t, signed char)
+STANDARD_ALIAS(uint8_t, unsigned char)
+STANDARD_ALIAS(int16_t, short)
+STANDARD_ALIAS(uint16_t, unsigned short)
+STANDARD_ALIAS(int32_t, int)
+STANDARD_ALIAS(uint32_t, unsigned)
+STANDARD_ALIAS(int64_t, long)
+STANDARD_ALIAS(uint64_t, unsigned long)
+STANDARD_ALIAS(int_fast32_t, long)
+STANDARD_ALIAS(uint_fast32_t, unsigned long)
+STANDARD_ALIAS(uint_fast64_t, unsigned long)
+typedef signed char int_fast8_t;
+typedef unsigned char uint_fast8_t;
+typedef long int_fast64_t;
+typedef long intmax_t;
+typedef unsigned long uintmax_t;
+typedef long ssize_t;
+typedef long off_t;
+typedef long clock_t;
+typedef long time_t;
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+typedef unsigned char u_char;
+typedef unsigned u_int;
+typedef unsigned char u_int8_t;
+typedef unsigned short u_int16_t;
+typedef unsigned u_int32_t;
+typedef unsigned long u_int64_t;
+typedef __int128 __int128_t;
+typedef unsigned __int128 __uint128_t;
+typedef float float_t;
+typedef double double_t;
+
+#define VECTOR4(name, T, alignment) \
+    struct __align__(alignment) name { T x, y, z, w; }; \
+    name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define VECTORS(name, T, alignment2, alignment4) \
+    struct name##1 { T x; }; \
+    struct __align__(alignment2) name##2 { T x, y; }; \
+    struct name##3 { T x, y, z; }; \
+    name##1 make_##name##1(T x) { return {x}; } \
+    name##2 make_##name##2(T x, T y) { return {x, y}; } \
+    name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+    VECTOR4(name##4, T, alignment4)
+VECTORS(char, signed char, 2, 4)
+VECTORS(uchar, unsigned char, 2, 4)
+VECTORS(short, short, 4, 8)
+VECTORS(ushort, unsigned short, 4, 8)
+VECTORS(int, int, 8, 16)
+VECTORS(uint, unsigned, 8, 16)
+VECTORS(long, long, 16, 16)
+VECTORS(ulong, unsigned long, 16, 16)
+VECTORS(longlong, long long, 16, 16)
+VECTORS(ulonglong, unsigned long long, 16, 16)
+VECTORS(float, float, 8, 16)
+VECTORS(double, double, 16, 16)
+
+#define WIDE_VECTORS(name, T) VECTOR4(name##4_16a, T, 16) VECTOR4(name##4_32a, T, 32)
+WIDE_VECTORS(long, long)
+WIDE_VECTORS(ulong, unsigned long)
+WIDE_VECTORS(longlong, long long)
+WIDE_VECTORS(ulonglong, unsigned long long)
+WIDE_VECTORS(double, double)
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) : x(width), y(height), z(depth) {}
+    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+    constexpr operator uint3() const { return {x, y, z}; }
+};
+
+__op__(thread, 1, 0) extern const uint3 threadIdx;
+__op__(uniform, 1, 0) extern const uint3 blockIdx;
+__op__(uniform, 1, 0) extern const dim3 blockDim;
+__op__(uniform, 1, 0) extern const dim3 gridDim;
+constexpr int warpSize = 32;
+
+typedef unsigned long long cudaTextureObject_t;
+typedef unsigned long long cudaSurfaceObject_t;
+typedef unsigned long long CUtexObject;
+typedef unsigned long long CUsurfObject;
+typedef unsigned long long CUdeviceptr;
+typedef unsigned long long cudaGraphConditionalHandle;
+typedef unsigned cuuint32_t;
+typedef unsigned long cuuint64_t;
+struct CUstream_st;
+struct CUevent_st;
+struct cudaArray;
+struct cudaLaunchAttribute;
+typedef CUstream_st *cudaStream_t;
+typedef CUstream_st *CUstream;
+typedef CUevent_st *cudaEvent_t;
+typedef cudaArray *cudaArray_t;
+
+struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+cudaExtent make_cudaExtent(size_t width, size_t height, size_t depth) { return {width, height, depth}; }
+struct __align__(128) CUtensorMap_st { cuuint64_t opaque[16]; };
+typedef CUtensorMap_st CUtensorMap;
+
+struct cudaLaunchConfig_t {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    cudaStream_t stream;
+    cudaLaunchAttribute *attrs;
+    unsigned numAttrs;
+};
+
+enum cudaError { cudaSuccess };
+typedef cudaError cudaError_t;
+enum cudaFuncAttribute {
+    cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
+    cudaFuncAttributePreferredSharedMemoryCarveout = 9,
+    cudaFuncAttributeNonPortableClusterSizeAllowed = 14
+};
+enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
+enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };

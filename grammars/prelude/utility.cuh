@@ -1,0 +1,96 @@
+// The parts of <utility>, <algorithm>, <functional>, <array>, <tuple> and <bit> that device code uses.
+
+namespace std {
+
+template <class T> constexpr T &&move(T &value) { return static_cast<T &&>(value); }
+template <class T> constexpr T &&forward(remove_reference_t<T> &value) { return static_cast<T &&>(value); }
+template <class T> constexpr void swap(T &a, T &b) { T old = a; a = b; b = old; }
+template <class T, class U> constexpr T exchange(T &a, U b) { T old = a; a = b; return old; }
+template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
+template <class T> constexpr T clamp(T value, T low, T high) { return value < low ? low : high < value ? high : value; }
+template <class To, class From> constexpr To bit_cast(From value) { return __bit_cast<To>(value); }
+template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }
+
+template <class T, T... I> struct integer_sequence {
+    static constexpr size_t size() { return sizeof...(I); }
+};
+template <class T, long N, T... I> struct __count_up { typedef typename __count_up<T, N - 1, N - 1, I...>::type type; };
+template <class T, T... I> struct __count_up<T, 0, I...> { typedef integer_sequence<T, I...> type; };
+template <size_t... I> using index_sequence = integer_sequence<size_t, I...>;
+template <class T, T N> using make_integer_sequence = typename __count_up<T, N>::type;
+template <size_t N> using make_index_sequence = typename __count_up<size_t, N>::type;
+template <class... T> using index_sequence_for = make_index_sequence<sizeof...(T)>;
+
+#define FUNCTOR(name, result) \
+    template <class T = void> struct name { \
+        template <class A, class B> constexpr auto operator()(A a, B b) const { return result; } \
+    };
+FUNCTOR(plus, a + b)
+FUNCTOR(minus, a - b)
+FUNCTOR(multiplies, a * b)
+FUNCTOR(less, a < b)
+FUNCTOR(greater, a > b)
+FUNCTOR(equal_to, a == b)
+FUNCTOR(bit_and, a & b)
+FUNCTOR(bit_or, a | b)
+FUNCTOR(bit_xor, a ^ b)
+
+template <class T, size_t N> struct array {
+    typedef T value_type;
+    T __items[N];
+    constexpr T &operator[](size_t i) const { return (T &)__items[i]; }
+    constexpr T &at(size_t i) { return __items[i]; }
+    constexpr T &front() { return __items[0]; }
+    constexpr T &back() { return __items[N - 1]; }
+    constexpr T *data() const { return (T *)__items; }
+    constexpr T *begin() const { return data(); }
+    constexpr T *end() const { return data() + N; }
+    static constexpr size_t size() { return N; }
+    constexpr void fill(T value) { for (size_t i = 0; i < N; ++i) __items[i] = value; }
+};
+
+// Tuples are flat and share a pair's field names, so one `get` and plain structured bindings serve both.
+template <class... T> struct tuple {};
+#define TWO_FIELDS(name) { \
+        A first; B second; \
+        constexpr name() : first(), second() {} \
+        constexpr name(A a, B b) : first(a), second(b) {} \
+        template <class Other> void operator=(const Other &other) { first = other.first; second = other.second; } \
+    }
+template <class A, class B> struct pair TWO_FIELDS(pair);
+template <class A, class B> struct tuple<A, B> TWO_FIELDS(tuple);
+template <class A, class B, class C> struct tuple<A, B, C> {
+    A first; B second; C __third;
+    constexpr tuple(A a = A(), B b = B(), C c = C()) : first(a), second(b), __third(c) {}
+    template <class Other> void operator=(const Other &t) { first = t.first; second = t.second; __third = t.__third; }
+};
+template <class A, class B, class C, class D> struct tuple<A, B, C, D> {
+    A first; B second; C __third; D __fourth;
+    constexpr tuple(A a = A(), B b = B(), C c = C(), D d = D()) : first(a), second(b), __third(c), __fourth(d) {}
+};
+template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return pair<A, B>(a, b); }
+template <class... T> constexpr tuple<T...> make_tuple(T... values) { return tuple<T...>(values...); }
+template <class... T> constexpr tuple<T &...> tie(T &...values) { return tuple<T &...>(values...); }
+template <size_t I, class Tuple> constexpr auto &get(Tuple &&t) {
+    if constexpr (I == 0) return t.first;
+    else if constexpr (I == 1) return t.second;
+    else if constexpr (I == 2) return t.__third;
+    else return t.__fourth;
+}
+
+}
+
+namespace cuda {
+FUNCTOR(minimum, b < a ? b : a)
+FUNCTOR(maximum, a < b ? b : a)
+template <class A, class B> constexpr auto ceil_div(A a, B b) { return (a + b - 1) / b; }
+template <class A, class B> constexpr auto round_up(A a, B b) { return (a + b - 1) / b * b; }
+}
+
+namespace thrust {
+using namespace std;
+using cuda::minimum;
+using cuda::maximum;
+template <class T> T *raw_pointer_cast(T *pointer) { return pointer; }
+}
