@@ -1,0 +1,1 @@
+"""Hovers, hints, lenses, actions and charts: pure functions of a report, in our own lines and columns."""

@@ -1,0 +1,61 @@
+"""Chooses what a hover at a position is about."""
+
+import re
+from typing import NamedTuple
+
+from cuda_lsp.ide import wording
+from cuda_lsp.ide.function_page import function_page
+from cuda_lsp.ide.launches import launch_page
+from cuda_lsp.ide.page import Page
+from cuda_lsp.ide.variable_page import variable_page
+from cuda_lsp.ide.view import View
+from cuda_lsp.text import Span
+
+# Comments and strings are matched so that the words in them are not.
+_TOKEN = re.compile(r'//.*|/\*.*?(?:\*/|$)|"(?:\\.|[^"\\])*"?|(?P<member>(?:\.|->)\s*)?(?P<word>\w+)')
+_CALL = re.compile(r"\s*[(<]")
+
+
+class Hover(NamedTuple):
+    span: Span
+    page: Page
+
+
+def hover(view: View, line: int, column: int, outdated: bool = False) -> Hover | None:
+    """`outdated` says that the text has been edited since the report."""
+    found = _on_definition(view, line, column) or _on_launch(view, line, column) or _on_word(view, line, column)
+    if notes := [n for n in view.report.notes if n.span.path == view.report.path and n.span.contains(line, column)]:
+        span, page = found or (notes[0].span, [])
+        found = Hover(span, [*page, *(note.message for note in notes)])
+    if found and outdated:
+        verdict, *rest = found.page
+        return Hover(found.span, [wording.marked(str(verdict), wording.UPDATING), *rest])
+    return found
+
+
+def _on_definition(view: View, line: int, column: int) -> Hover | None:
+    for definition in view.definitions:
+        if definition.function.span.contains(line, column):
+            return Hover(definition.function.span, function_page(view, definition))
+    return None
+
+
+def _on_launch(view: View, line: int, column: int) -> Hover | None:
+    ways = view.launches_at(line, column)
+    return Hover(ways[0].span, launch_page(view, ways)) if ways else None
+
+
+def _on_word(view: View, line: int, column: int) -> Hover | None:
+    """A variable, or the name of a function where it is called."""
+    text = view.lines.line(line)
+    token = next((t for t in _TOKEN.finditer(text) if t["word"] and t.start("word") < column <= t.end() + 1), None)
+    if token is None:
+        return None
+    span = Span(view.report.path, line, token.start("word") + 1, line, token.end() + 1)
+    around = view.definition_at(line, column)
+    if around and not token["member"] and (page := variable_page(around, token["word"], line, column)):
+        return Hover(span, page)
+    called = view.named(token["word"])
+    if len(called) == 1 and _CALL.match(text, token.end()):
+        return Hover(span, function_page(view, called[0]))
+    return None

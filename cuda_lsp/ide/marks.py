@@ -1,0 +1,42 @@
+"""Inlay hints and code lenses. eglot shows no lenses, so they say nothing that a hint or hover does not."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.ide import wording
+from cuda_lsp.ide.launches import launch_label
+from cuda_lsp.ide.page import plain, shorten
+from cuda_lsp.ide.view import View
+from cuda_lsp.text import Span
+
+_LONGEST_NOTE = 80
+
+
+class Hint(NamedTuple):
+    line: int  # it follows the text of this line, where it moves no code
+    label: str
+
+
+class Lens(NamedTuple):
+    span: Span
+    title: str
+    on_kernel: bool
+
+
+def hints(view: View, first_line: int, last_line: int, outdated: bool = False) -> Iterator[Hint]:
+    for definition in view.definitions:
+        if first_line <= (line := definition.function.span.line) <= last_line:
+            yield Hint(line, definition.text(definition.label, outdated))
+    for span, ways in view.launches.items():
+        if first_line <= span.end_line <= last_line and (label := launch_label(view, ways, outdated)):
+            yield Hint(span.end_line, label)
+    for note in view.report.notes:
+        if note.span.path == view.report.path and first_line <= note.span.line <= last_line:
+            label = shorten(plain([note.message]), _LONGEST_NOTE)
+            yield Hint(note.span.line, wording.marked(label, wording.UPDATING * outdated))
+
+
+def lenses(view: View, outdated: bool = False) -> Iterator[Lens]:
+    for definition in view.definitions:
+        function = definition.function
+        yield Lens(function.span, definition.text(definition.title, outdated), function.kind == "kernel")

@@ -1,0 +1,64 @@
+"""A page of prose and tables, rendered as Markdown or plain text. Whatever it holds stays text.
+
+Prose knows one piece of markup, `backticks`. Tables go in fenced blocks, since only VS Code draws Markdown's own.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+_LONGEST_QUOTE = 120
+_CODE = re.compile(r"`([^`]+)`")
+# An underscore inside a word is inert, and some editors show the backslash of an escape.
+_MARKUP = re.compile(r"[\\`*<\[\]~&|$]|(?<![^\W_])_|_(?![^\W_])|^[-+#>=]")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+    def text(self) -> str:
+        lines = [[_inert(cell) for cell in row] for row in (self.columns, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+Page = list[str | Table]  # the first paragraph is the verdict: eglot echoes nothing else
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """A table without the columns that are empty in every row. It needs one row at least."""
+    kept = [(title, *cells) for title, *cells in zip(columns, *rows, strict=True) if any(cells)]
+    titles, *body = zip(*kept, strict=True)
+    return Table(titles, tuple(tuple(cell or "-" for cell in row) for row in body))
+
+
+def code(text: str) -> str:
+    """Source text, or a figure with a tilde, for use in prose."""
+    return f"`{shorten(_inert(text), _LONGEST_QUOTE)}`"
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def markdown(page: Page) -> str:
+    return "\n\n".join(f"```text\n{part.text()}\n```" if isinstance(part, Table) else _escaped(part) for part in page)
+
+
+def plain(page: Page) -> str:
+    return "\n\n".join(part.text() if isinstance(part, Table) else _CODE.sub(r"\1", _one_line(part)) for part in page)
+
+
+def _escaped(prose: str) -> str:
+    pieces = _CODE.split(_one_line(prose).replace("``", "` `"))
+    return "".join(f"`{piece}`" if n % 2 else _MARKUP.sub(r"\\\g<0>", piece) for n, piece in enumerate(pieces))
+
+
+def _inert(text: str) -> str:
+    return _one_line(text).replace("`", "'")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,51 @@
+"""Places a report's diagnostics in its own file, and finds the fixes on offer at a position."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePath
+
+from cuda_lsp.report import Diagnostic, Fix, Report
+from cuda_lsp.text import LineIndex, Span
+
+_INCLUDE = re.compile(r'^[ \t]*(#[ \t]*include[ \t]*["<]([^">\r\n]+)[">])', re.MULTILINE)
+
+
+def shown_diagnostics(report: Report) -> Iterator[Diagnostic]:
+    """A warning or error in a header shows where this file uses or includes it; lesser ones wait until it is opened."""
+    for diagnostic in report.diagnostics:
+        span = diagnostic.span
+        if span.path == report.path:
+            yield diagnostic
+        elif diagnostic.severity in ("error", "warning"):
+            yield replace(
+                diagnostic,
+                span=_anchor(report, diagnostic),
+                message=f"In {PurePath(span.path).name}:{span.line}: {diagnostic.message}",
+                related=((span, "reported here"), *diagnostic.related),
+            )
+
+
+def fixes_at(report: Report, first_line: int, last_line: int) -> list[tuple[Diagnostic, Fix]]:
+    """Those of each diagnostic that touches the lines, cures before suppressions, each once."""
+    offered: dict[Fix, Diagnostic] = {}
+    for diagnostic in shown_diagnostics(report):
+        if diagnostic.span.line <= last_line and first_line <= diagnostic.span.end_line:
+            for fix in diagnostic.fixes:
+                offered.setdefault(fix, diagnostic)
+    return [(offered[fix], fix) for fix in sorted(offered, key=lambda fix: fix.kind == "suppress")]
+
+
+def _anchor(report: Report, diagnostic: Diagnostic) -> Span:
+    for span, _ in diagnostic.related:
+        if span.path == report.path:
+            return span
+    text = report.sources.get(report.path, "")
+    includes = list(_INCLUDE.finditer(text))
+    if not includes:
+        return Span(report.path, 1, 1, 1, 1)
+    header = PurePath(diagnostic.span.path).name
+    # A header that is included indirectly came through one of the project's own, which are quoted.
+    include = max(includes, key=lambda each: (PurePath(each[2]).name == header, each[1].endswith('"')))
+    lines = LineIndex(text[: include.end()])
+    return Span(report.path, *lines.position(include.start(1)), *lines.position(include.end()))

@@ -1,0 +1,63 @@
+"""The hover of a variable: where it lives and what it costs."""
+
+from cuda_lsp.ide import wording
+from cuda_lsp.ide.definition import Definition
+from cuda_lsp.ide.page import Page, code, table
+from cuda_lsp.report import Figures, Variable
+
+_ROWS_SHOWN = 8
+
+
+def variable_page(definition: Definition, name: str, line: int, column: int) -> Page:
+    """Empty if no variable of that name is in scope there."""
+    found = [
+        (function, target, figures, variable)
+        for function in definition.instances
+        for target, figures in function.targets.items()
+        if (variable := _resolve(figures, function.span.path, name, line, column))
+    ]
+    if not found:
+        return []
+    function, _, figures, variable = found[0]
+    page: Page = [wording.marked(f"{code(name)}: {_verdict(variable, figures)}", wording.LAST_GOOD * function.stale)]
+    page.append(f"{code(variable.type)}, {wording.size(variable.bytes)}." if variable.bytes else code(variable.type))
+    for array in figures.details.local_arrays:
+        if array.span == variable.span:
+            page.append(f"What sends it there: {array.cause} on line {array.cause_span.line}.")
+    if len({(each.home, each.registers, each.bytes) for *_, each in found}) > 1:
+        rows = [(f.instance, t, v.home, wording.size(v.bytes), f"~{v.registers}") for f, t, _, v in found[:_ROWS_SHOWN]]
+        page.append(table(("instance", "target", "lives in", "size", "registers"), rows))
+    return page
+
+
+def _resolve(figures: Figures, path: str, name: str, line: int, column: int) -> Variable | None:
+    """The declaration under the cursor, or else the last one in scope, which hides the others."""
+    candidates = [
+        variable
+        for variable in figures.details.variables
+        if variable.name == name
+        and variable.span.path == path
+        and (variable.span.contains(line, column) or variable.scope.contains(line, column))
+    ]
+    return max(candidates, key=lambda v: ((v.span.line, v.span.column) <= (line, column), v.span), default=None)
+
+
+def _verdict(variable: Variable, figures: Figures) -> str:
+    match variable.home:
+        case "local":
+            return f"in local memory, {wording.size(variable.bytes)} for each thread"
+        case "shared":
+            size = wording.size(variable.bytes) if variable.bytes else "sized at the launch,"
+            return f"in shared memory, {size} for each block"
+        case "constant":
+            return "no register: it is a constant, or is read from constant memory"
+        case "none":
+            return "no register: the compiler optimises it away"
+        case "registers":
+            cost = f"{code(f'~{variable.registers}')} register{'s' * (variable.registers != 1)}"
+            if figures.peak_line is None:
+                return cost
+            live = "not live" if not variable.at_peak else "live"
+            if 0 < variable.at_peak < variable.registers:
+                live = f"{variable.at_peak} of them live"
+            return f"{cost}, {live} at the peak on line {figures.peak_line}"

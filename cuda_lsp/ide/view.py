@@ -1,0 +1,76 @@
+"""A report, arranged for looking things up by position."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from cuda_lsp.ide.definition import Definition
+from cuda_lsp.report import Function, Launch, Report
+from cuda_lsp.text import LineIndex, Span
+
+
+class View:
+    """Given the view before it, it keeps the `Definition` of each function that the edit left alone."""
+
+    def __init__(self, report: Report, previous: "View | None" = None) -> None:
+        self.report = report
+        instances: dict[Span, list[Function]] = defaultdict(list)
+        for function in report.functions:
+            if function.targets:
+                instances[function.span].append(function)
+        known = previous._by_identity if previous else {}
+        self._by_identity: dict[tuple[int, ...], Definition] = {}
+        for group in instances.values():
+            identity = tuple(map(id, group))
+            self._by_identity[identity] = known.get(identity) or Definition(group)
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """Those written in this file."""
+        return [found for found in self._by_identity.values() if found.function.span.path == self.report.path]
+
+    @cached_property
+    def launches(self) -> dict[Span, list[Launch]]:
+        """Each place in this file that launches, with every way in which it does."""
+        places = defaultdict(list)
+        for launch in self.report.launches:
+            if launch.span.path == self.report.path:
+                places[launch.span].append(launch)
+        return dict(places)
+
+    @cached_property
+    def lines(self) -> LineIndex:
+        return LineIndex(self.report.sources.get(self.report.path, ""))
+
+    def named(self, name: str) -> list[Definition]:
+        """Those of this file and of its headers."""
+        return [found for found in self._by_identity.values() if found.function.name == name]
+
+    def definition_at(self, line: int, column: int) -> Definition | None:
+        """The innermost one around a position; failing that, one that shares its line."""
+        near = [d for d in self.definitions if d.function.extent.line <= line <= d.function.extent.end_line]
+        return max(near, key=lambda d: (d.function.extent.contains(line, column), d.function.extent), default=None)
+
+    def launches_at(self, line: int, column: int) -> list[Launch]:
+        return next((ways for span, ways in self.launches.items() if span.contains(line, column)), [])
+
+    def launched(self, launch: Launch) -> Function | None:
+        overloads = self._kernels.get(launch.instance, [])
+        exact = (k for k in overloads if k.span == launch.kernel or k.parameters == launch.parameters)
+        return next(exact, overloads[0] if len(overloads) == 1 else None)
+
+    def kernel_at(self, line: int, column: int) -> Function | None:
+        """The kernel defined or launched there, or launched on that line."""
+        on_line = (ways for span, ways in self.launches.items() if span.line <= line <= span.end_line)
+        for launch in self.launches_at(line, column) or next(on_line, []):
+            if kernel := self.launched(launch):
+                return kernel
+        definition = self.definition_at(line, column)
+        return definition.function if definition and definition.function.kind == "kernel" else None
+
+    @cached_property
+    def _kernels(self) -> dict[str, list[Function]]:
+        kernels = defaultdict(list)
+        for function in (*self.report.functions, *self.report.foreign):
+            if function.kind == "kernel" and function.targets:
+                kernels[function.instance].append(function)
+        return kernels

@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import pytest
+
+from cuda_lsp.ide.hover import hover
+from cuda_lsp.ide.page import markdown, plain
+from cuda_lsp.report import Cap, Diagnostic, LocalArray, Note
+from tests.ide.reports import DETAILS, VARIABLES, at, figures, kernel, launch, view
+
+
+def read(shown, piece, line, outdated=False):
+    found = hover(shown, line, at(piece, line).column, outdated)
+    return found and plain(found.page)
+
+
+def verdict(*arguments, **options):
+    return read(*arguments, **options).split("\n")[0]
+
+
+def test_a_kernel_in_full():
+    assert markdown(hover(view(), 2, 17).page) == (
+        "`blur`: `~72 (60-88)` registers, 50% occupancy with 256 threads on sm_86\n\n"
+        "```text\n"
+        "target  registers    occupancy  blocks/SM  limited by  instructions  from\n"
+        "sm_86   ~72 (60-88)  50%        3 × 256    registers   ~840          estimate\n"
+        "```\n\n"
+        "50% holds up to 80 registers (8 to spare). 67% needs 64 registers (8 fewer). "
+        "Best block sizes: 64, 128, 224, 448, 896 (58%). The largest block that launches is 896.\n\n"
+        "Pressure peaks on line 6: `out[1] = sum + window[3];`\n\n"
+        "```text\n"
+        "live there  registers  type\n"
+        "window      ~60        float[64]\n"
+        "sum         ~1         float\n"
+        "```"
+    )
+
+
+def test_a_measured_figure_is_plain_and_names_its_compiler():
+    shown = view(kernel(figures(64, source="nvcc", compiler_version="13.0.88", spill_store_bytes=24)))
+    assert verdict(shown, "blur", 2) == (
+        "blur: 64 registers (nvcc 13.0.88), 24 B spilled, 67% occupancy with 256 threads on sm_86"
+    )
+
+
+def test_with_no_block_size_only_a_bound_is_given():
+    text = read(view(kernel(figures(block_size=None))), "blur", 2)
+    assert "up to 58% occupancy" in text
+    assert "holds up to" not in text
+
+
+def test_headroom_in_shared_memory():
+    text = read(view(kernel(figures(32, shared_bytes=33 * 1024))), "blur", 2)
+    assert "50% needs 33,024 B of shared memory (768 B less)." in text
+
+
+def test_advice_that_differs_names_its_target():
+    targets = {"sm_86": figures(), "sm_90": figures(target="sm_90", remarks=("Not compiled.",))}
+    text = read(view(kernel(targets=targets)), "blur", 2)
+    assert "sm_86: 50% holds" in text
+    assert "sm_90: 38% holds" in text
+    assert "sm_90: Not compiled." in text
+
+
+def test_what_limits_the_figures_is_said():
+    capped = figures(64, needed=118, cap=Cap(64, "__launch_bounds__"), remarks=("A loop was summarised.",))
+    text = read(view(kernel(capped, unknowns=("Pixel",)), missing_headers=("util.cuh",)), "blur", 2)
+    assert "__launch_bounds__ allows 64 registers; the code needs ~118." in text
+    assert "Not understood, which widens the range: Pixel." in text
+    assert "Headers not found: util.cuh." in text
+    assert "A loop was summarised." in text
+
+
+@pytest.mark.parametrize(("piece", "line"), [("blur", 2), ("window", 4), ("blur", 8)])
+def test_old_figures_are_marked_in_the_verdict(piece, line):
+    assert verdict(view(), piece, line, outdated=True).endswith("(updating)")
+    assert verdict(view(kernel(stale=True)), piece, line).endswith("(last good)")
+
+
+def test_a_template_leads_with_its_heaviest_instance():
+    text = read(view(kernel(figures(40), instance="blur<4>"), kernel(instance="blur<8>")), "blur", 2)
+    assert text.startswith("blur<8>: ~72")
+    assert "blur<4>   sm_86   ~40 (28-56)" in text
+
+
+def test_variables_follow_their_scopes():
+    assert verdict(view(), "sum", 6) == "sum: ~1 register, live at the peak on line 6"
+    assert verdict(view(), "sum; }", 5) == "sum: no register: the compiler optimises it away"
+    assert verdict(view(), "window", 6) == "window: ~64 registers, 60 of them live at the peak on line 6"
+
+
+@pytest.mark.parametrize(("piece", "line"), [("sum of", 3), ("sum; out", 5), ("float", 3), ("run", 8)])
+def test_comments_members_and_other_words_have_no_hover(piece, line):
+    assert read(view(), piece, line) is None
+
+
+def test_a_variable_in_local_memory_says_why():
+    array = LocalArray("window", at("window", 4), 256, "indexed write", at("window", 6))
+    details = replace(DETAILS, variables=(replace(VARIABLES[1], home="local"),), local_arrays=(array,))
+    text = read(view(kernel(figures(details=details))), "window", 4)
+    assert text.startswith("window: in local memory, 256 B for each thread")
+    assert "indexed write on line 6" in text
+
+
+def test_a_launch_has_its_own_occupancy():
+    shown = view(launches=(launch(block=(32, 4, 1)),))
+    assert verdict(shown, "grid", 8) == (
+        "Launch of blur: 58% occupancy on sm_86, with 128 threads and ~72 (60-88) registers"
+    )
+
+
+def test_an_unknown_size_gives_an_upper_bound():
+    assert "up to 58%" in verdict(view(launches=(launch(block=(None, 1, 1)),)), "grid", 8)
+    assert "up to 50%" in verdict(view(launches=(launch(shared_bytes=None),)), "grid", 8)
+
+
+@pytest.mark.parametrize(("severity", "outcome"), [("error", ": fails"), ("warning", ": may fail")])
+def test_a_launch_agrees_with_its_diagnostic(severity, outcome):
+    fault = Diagnostic("launch-grid-size", severity, launch().span, "The grid is empty.")
+    assert outcome in verdict(view(diagnostics=(fault,)), "grid", 8)
+
+
+def test_a_kernel_of_another_file_is_found_and_a_missing_one_is_said():
+    elsewhere = (launch(kernel=None),)
+    assert "50% occupancy" in verdict(view(functions=(), launches=elsewhere, foreign=(kernel(),)), "grid", 8)
+    assert "was not found" in verdict(view(functions=(), launches=elsewhere), "grid", 8)
+
+
+def test_a_note_is_shown():
+    assert read(view(notes=(Note(at("run", 8), "Nested too deeply."),)), "run", 8) == "Nested too deeply."

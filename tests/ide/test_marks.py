@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import pytest
+
+from cuda_lsp import hardware
+from cuda_lsp.ide.charts import charts
+from cuda_lsp.ide.marks import hints, lenses
+from cuda_lsp.ide.problems import fixes_at, shown_diagnostics
+from cuda_lsp.ide.view import View
+from cuda_lsp.report import Diagnostic, Fix
+from cuda_lsp.text import Span
+from tests.ide.reports import at, figures, kernel, launch, view
+
+IN_HEADER = Span("/src/util.cuh", 9, 1, 9, 5)
+
+
+def test_hints_for_the_lines_asked():
+    assert list(hints(view(), 1, 9)) == [(2, "~72 regs · 50% · sm_86"), (8, "256 threads · ~72 regs · 50% · sm_86")]
+    assert list(hints(view(), 3, 7)) == []
+
+
+@pytest.mark.parametrize(
+    ("function", "label"),
+    [
+        (kernel(figures(source="nvrtc", compiler_version="13.5")), "72 regs · 50% · sm_86 · nvrtc 13.5"),
+        (kernel(figures(spill_store_bytes=600)), "~72 regs · 50% · sm_86 · ~600 B spilled"),
+        (kernel(figures(block_size=None)), "~72 regs · up to 58% · sm_86"),
+        (kernel(figures(block_size=None), kind="device"), "~72 regs · sm_86"),
+        (kernel(stale=True), "~72 regs · 50% · sm_86 (last good)"),
+    ],
+)
+def test_labels(function, label):
+    assert next(hints(view(function), 1, 9)).label == label
+
+
+def test_a_lens_shows_every_target_and_marks_old_text():
+    targets = {"sm_86": figures(shared_bytes=8192), "sm_90": figures(64, target="sm_90")}
+    (lens,) = lenses(view(kernel(targets=targets)), outdated=True)
+    assert lens.title == "~72 regs · 50% · sm_86 | ~64 regs · 50% · sm_90 · 8 KB shared (updating)"
+
+
+def test_a_launch_made_in_several_ways_shows_the_worst():
+    shown = view(launches=(launch(), launch(block=(512, 1, 1))))
+    assert list(hints(shown, 8, 8)) == [(8, "512 threads · ~72 regs · 33% · sm_86 · worst of 2")]
+
+
+def test_functions_of_headers_and_of_no_target_are_not_drawn():
+    assert list(lenses(view(kernel(span=IN_HEADER), kernel(targets={})))) == []
+
+
+def test_only_changed_functions_are_rendered_again():
+    before = view()
+    assert View(replace(before.report, launches=()), before).definitions[0] is before.definitions[0]
+    edited = View(replace(before.report, functions=(kernel(figures(40)),)), before)
+    assert edited.definitions[0].label.startswith("~40 regs")
+
+
+def test_pressure_is_in_order_with_its_heat():
+    assert view().definitions[0].pressure() == [(3, 4, 0), (4, 30, 2), (6, 66, 4)]
+
+
+def test_a_fault_in_a_header_shows_on_its_include_and_a_hint_there_does_not():
+    faults = (Diagnostic("register-spill", "warning", IN_HEADER, "Spills."), Diagnostic("a", "hint", IN_HEADER, ""))
+    (shown,) = shown_diagnostics(view(diagnostics=faults).report)
+    assert (shown.span, shown.message) == (at('#include "util.cuh"', 1), "In util.cuh:9: Spills.")
+    assert shown.related[0][0] == IN_HEADER
+
+
+def test_fixes_come_once_with_suppressions_last():
+    hide, cure = Fix("hide", "suppress", ()), Fix("cure", "review", ())
+    faults = tuple(Diagnostic(code, "warning", at("blur", 8), "", fixes=(hide, cure)) for code in "ab")
+    report = view(diagnostics=faults).report
+    assert [fix for _, fix in fixes_at(report, 8, 8)] == [cure, hide]
+    assert fixes_at(report, 1, 7) == []
+
+
+@pytest.mark.parametrize("target", ["sm_10", "sm_86", "sm_90"])
+def test_the_steps_of_a_chart_give_the_exact_occupancy_between_them(target):
+    _, by_registers, by_shared = charts(target, figures(16, 128, target))
+    for chart, name, stride in ((by_registers, "registers", 1), (by_shared, "shared_bytes", 127)):
+        for value in range(1, chart.points[-1][0] + 1, stride):
+            exact = hardware.occupancy(target, **{"registers": 16, "block_size": 128, name: value}).occupancy
+            assert [level for start, level in chart.points if start <= value][-1] == exact
