@@ -184,6 +184,10 @@ class Launch:
     # Where a literal or constant that both the block and the grid derive from is written, if nothing else uses it.
     block_origin: Argument | None = None
     sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
+    # What decides at run time whether it is reached: nothing, some condition, or one that asks CUDA for a limit.
+    guard: Literal["none", "condition", "device"] = "none"
+    caller: Span | None = None  # the call of the enclosing function that supplied the sizes
+    opt_in_size: Argument | None = None  # where the opt-in's size is written
 
     @property
     def threads(self) -> int | None:
