@@ -1,34 +1,133 @@
-"""The diagnostics: pure functions of a report."""
+"""The diagnostics: pure functions of a report. Each module here is one rule, with its fixes and its explanation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import get_args
 
-from cuda_lsp.report import Report
-from cuda_lsp.rules.rule import Rule
+from cuda_lsp.report import Diagnostic, Fix, Note, Report, Severity
+from cuda_lsp.rules import (
+    allocation_target,
+    analysis_note,
+    compiler_limit,
+    double_promotion,
+    inline_explosion,
+    invalid_launch_bounds,
+    launch_block_size,
+    launch_exceeds_bounds,
+    launch_grid_size,
+    launch_registers,
+    launch_shared_memory,
+    local_array,
+    low_occupancy,
+    occupancy_cliff,
+    parameter_limit,
+    partial_warp,
+    recursion_stack,
+    register_spill,
+    shared_memory_limit,
+    unroll_explosion,
+)
+from cuda_lsp.rules.engine.facts import Facts
+from cuda_lsp.rules.engine.manual import section
+from cuda_lsp.rules.engine.merging import find_faults
+from cuda_lsp.rules.engine.pricing import Reanalyze, Trial
+from cuda_lsp.rules.engine.rule import Rule
+from cuda_lsp.rules.engine.suppression import is_suppressed, suppressing_fixes, suppressions
 from cuda_lsp.settings import Settings
+from cuda_lsp.text import Edit, Span
 
-RULES: Mapping[str, Rule] = {}
+__all__ = ["MOST_TRIALS", "RULES", "Rule", "diagnose", "explain", "price"]
+
+RULES: Mapping[str, Rule] = {
+    rule.code: rule
+    for rule in (
+        launch_registers.RULE,
+        launch_block_size.RULE,
+        launch_grid_size.RULE,
+        launch_exceeds_bounds.RULE,
+        launch_shared_memory.RULE,
+        shared_memory_limit.RULE,
+        parameter_limit.RULE,
+        invalid_launch_bounds.RULE,
+        register_spill.RULE,
+        local_array.RULE,
+        unroll_explosion.RULE,
+        inline_explosion.RULE,
+        compiler_limit.RULE,
+        double_promotion.RULE,
+        recursion_stack.RULE,
+        allocation_target.RULE,
+        low_occupancy.RULE,
+        partial_warp.RULE,
+        occupancy_cliff.RULE,
+        analysis_note.RULE,
+    )
+}
+MOST_TRIALS = 64  # each costs an analysis
+
+_SEVERITIES: Mapping[str, Severity] = {severity: severity for severity in get_args(Severity)}
 
 
 def diagnose(report: Report, settings: Settings) -> Report:
-    """The report with its diagnostics, whose fixes are not yet priced."""
-    return report
+    """The report with its diagnostics in the order of the text. Their fixes are not yet priced."""
+    levels = dict(settings.rules)
+    facts = Facts(replace(report, notes=(*report.notes, *_misspelt_suppressions(report))))
+    diagnostics = []
+    for fault in find_faults(facts, (rule for rule in RULES.values() if levels.get(rule.code) != "off")):
+        code, lead = fault.rule.code, fault.lead
+        if not is_suppressed(facts, code, lead.span):
+            severity = _SEVERITIES.get(levels.get(code, ""), fault.severity)
+            fixes = (*fault.fixes(facts), *suppressing_fixes(facts, code, lead.span, lead.function))
+            diagnostics.append(Diagnostic(code, severity, lead.span, fault.message(), lead.related, fixes))
+    diagnostics.sort(key=lambda diagnostic: (diagnostic.span.path != report.path, diagnostic.span))
+    return replace(report, diagnostics=tuple(diagnostics))
 
 
 def price(
-    report: Report,
-    settings: Settings,
-    reanalyze: Callable[[Mapping[str, str]], Report],
-    cancelled: Callable[[], bool] = lambda: False,
+    report: Report, settings: Settings, reanalyze: Reanalyze, cancelled: Callable[[], bool] = lambda: False
 ) -> Report:
-    """Try each fix of a diagnosed report: drop those that fail, and put the outcome of the others in their titles.
+    """Try the fixes of `report.diagnostics`: drop those that fail, and put the outcome of the others in their titles.
 
     `reanalyze` gets the edited text of each changed file. Raises `cuda_lsp.analysis.Cancelled` once `cancelled()`.
+    Pricing again, as with measured figures, replaces the earlier prices.
     """
-    return report
+    from cuda_lsp.analysis import Cancelled  # front ends that only show rules must not load the analyser
+
+    if all(fix.kind == "suppress" for diagnostic in report.diagnostics for fix in diagnostic.fixes):
+        return report
+    facts, levels = Facts(report), dict(settings.rules)
+    rules = [rule for rule in RULES.values() if levels.get(rule.code) != "off" or rule.severity == "error"]
+    faults = {(fault.rule.code, fault.lead.span): fault for fault in find_faults(facts, rules)}
+    trials: dict[tuple[Edit, ...], Trial] = {}
+
+    def priced(diagnostic: Diagnostic) -> Iterator[Fix]:
+        fault = faults[diagnostic.code, diagnostic.span]
+        for fix in fault.fixes(facts):
+            if cancelled():
+                raise Cancelled
+            if fix.edits not in trials and len(trials) < MOST_TRIALS:
+                trials[fix.edits] = Trial(report, fix.edits, reanalyze, rules)
+            if tried := trials[fix.edits].priced(fix, fault, faults.values()) if fix.edits in trials else fix:
+                yield tried
+        yield from (fix for fix in diagnostic.fixes if fix.kind == "suppress")
+
+    worst_first = sorted(report.diagnostics, key=lambda diagnostic: list(_SEVERITIES).index(diagnostic.severity))
+    done = {d: replace(d, fixes=tuple(priced(d))) for d in worst_first if (d.code, d.span) in faults}
+    return replace(report, diagnostics=tuple(done.get(d, d) for d in report.diagnostics))
 
 
 def explain(code: str) -> str:
     """A rule's explanation, in Markdown. Raises ValueError, listing the codes, for one that is unknown."""
     if code not in RULES:
-        raise ValueError(f"unknown rule {code!r}; the rules are {', '.join(RULES)}")
-    return RULES[code].explanation
+        raise ValueError(f"unknown rule {code!r}. The rules are {', '.join(RULES)}")
+    return section(RULES[code])
+
+
+def _misspelt_suppressions(report: Report) -> Iterator[Note]:
+    for found in suppressions(report.sources.get(report.path, "")):
+        for code in found.codes:
+            if code not in RULES:
+                guess = "".join(f" Did you mean `{near}`?" for near in get_close_matches(code, RULES, n=1))
+                span = Span(report.path, found.line, found.column, found.line, found.end_column)
+                yield Note(span, f"`{code}` is not a rule, so it suppresses nothing.{guess}")

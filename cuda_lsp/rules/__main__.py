@@ -1,0 +1,8 @@
+"""Prints docs/rules.md."""
+
+import sys
+
+from cuda_lsp.rules import MOST_TRIALS, RULES
+from cuda_lsp.rules.engine.manual import page
+
+sys.stdout.buffer.write(page(RULES.values(), MOST_TRIALS).encode())

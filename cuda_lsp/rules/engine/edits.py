@@ -1,0 +1,108 @@
+"""Edits that several fixes make. They keep the file's indentation and line ends, and change no macro's definition."""
+
+import re
+from collections.abc import Callable
+
+from cuda_lsp.hardware import WARP_SIZE, Architecture
+from cuda_lsp.report import Argument, Bounds, Fix, Function
+from cuda_lsp.rules.engine.facts import Facts
+from cuda_lsp.text import Edit, LineIndex, Span
+
+_MACRO_USE = re.compile(r"(\w+)\s*(?:\((.*)\))?", re.DOTALL)
+_COMMENT = re.compile(r"/\*.*?\*/|//.*", re.DOTALL)
+_LONGEST_EXPANSION = 120
+
+
+def indentation(lines: LineIndex, line: int) -> str:
+    text = lines.line(line)
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def line_above(lines: LineIndex, span: Span, text: str) -> Edit:
+    """A new line before the one on which the span starts, indented alike."""
+    start = Span(span.path, span.line, 1, span.line, 1)
+    return Edit(start, indentation(lines, span.line) + text + lines.line_ending)
+
+
+def split_arguments(text: str, brackets: str = "()") -> list[str]:
+    """Split at the commas outside any pair of `brackets`."""
+    arguments, depth = [""], 0
+    for character in text:
+        depth += (character in brackets[::2]) - (character in brackets[1::2])
+        if character == "," and depth == 0:
+            arguments.append("")
+        else:
+            arguments[-1] += character
+    return [argument.strip() for argument in arguments]
+
+
+def rewrite(facts: Facts, argument: Argument, change: Callable[[str], str]) -> Edit | None:
+    """Change the text there. The use of a macro becomes its expansion, changed, since other code may use it too."""
+    text: str | None = facts.text(argument.span)
+    if text and argument.in_macro:
+        text = expansion(facts, text)
+    changed = change(text) if text else text
+    return Edit(argument.span, changed) if changed and changed != text else None
+
+
+def expansion(facts: Facts, use: str) -> str | None:
+    """One step of a macro's expansion, if it has one short definition that needs only substitution."""
+    call = _MACRO_USE.fullmatch(use)
+    if not call:
+        return None
+    definition = re.compile(rf"define[ \t]+{call[1]}\b(?:\(([^)]*)\))?((?:\\\r?\n|[^\r\n])*)")
+    found = {match for text in facts.report.sources.values() for match in definition.findall(text)}
+    if len(found) != 1:
+        return None
+    parameters, body = found.pop()
+    body = " ".join(_COMMENT.sub(" ", re.sub(r"\\\r?\n", " ", body)).split())
+    names, values = split_arguments(parameters), split_arguments(call[2] or "")
+    if len(names) != len(values) or "#" in body or "..." in parameters:
+        return None
+    substitutes = dict(zip(names, values, strict=True))
+    body = re.sub(r"\w+", lambda word: substitutes.get(word[0], word[0]), body)
+    return body if len(body) <= _LONGEST_EXPANSION else None
+
+
+def bounds_text(threads: int, blocks: int | None = None) -> str:
+    return f"__launch_bounds__({threads})" if blocks is None else f"__launch_bounds__({threads}, {blocks})"
+
+
+def blocks_that_fit(arch: Architecture, threads: int) -> int:
+    """The largest second argument of `__launch_bounds__` that ptxas accepts."""
+    return min(arch.max_blocks_per_sm, arch.max_warps_per_sm // -(-threads // WARP_SIZE))
+
+
+def add_bounds(kernel: Function, threads: int, blocks: int | None = None) -> list[Fix]:
+    """ptxas refuses a kernel that has `__maxnreg__` too."""
+    if kernel.attribute_site.in_macro or any(f.cap.origin == "__maxnreg__" for f in kernel.targets.values()):
+        return []
+    attribute = bounds_text(threads, blocks)
+    return [Fix(f"Add `{attribute}`", "review", (Edit(kernel.attribute_site.span, attribute + " "),))]
+
+
+def change_bounds(facts: Facts, bounds: Bounds, threads: int, blocks: int | None) -> list[Fix]:
+    """An argument that keeps its value keeps its spelling."""
+
+    def change(text: str) -> str:
+        attribute = re.search(r"(__launch_bounds__\s*\()((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", text)
+        if not attribute:
+            return text
+        written = split_arguments(attribute[2])
+        if len(written) != len(bounds.arguments):  # a template's comma, or a macro that holds two arguments
+            written = [str(bounds.threads), *([] if bounds.blocks is None else [str(bounds.blocks)])]
+        if threads != bounds.threads:
+            written[0] = str(threads)
+        if blocks != bounds.blocks:
+            written[1:2] = [] if blocks is None and len(written) < 3 else [str(blocks or 1)]
+        return f"{text[: attribute.end(1)]}{', '.join(written)}{text[attribute.end(2) :]}"
+
+    in_macro = not facts.text(bounds.span).startswith("__launch_bounds__")
+    edit = rewrite(facts, Argument(bounds.span, in_macro), change)
+    return [Fix(f"Change the bounds to `{bounds_text(threads, blocks)}`", "review", (edit,))] if edit else []
+
+
+def change_maxnreg(attribute: Argument | None, registers: int) -> list[Fix]:
+    if attribute is None or attribute.in_macro:
+        return []
+    return [Fix(f"Change the cap to `__maxnreg__({registers})`", "review", (Edit(attribute.span, str(registers)),))]

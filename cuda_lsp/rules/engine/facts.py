@@ -1,0 +1,113 @@
+"""A report, arranged as the rules ask about it: by target, and with each launch beside its kernel."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from cuda_lsp.hardware import Architecture, architecture
+from cuda_lsp.report import Figures, Function, Launch, Report
+from cuda_lsp.text import LineIndex, Span
+
+line_index = lru_cache(maxsize=8)(LineIndex)
+
+
+class Build(NamedTuple):
+    """One function on one target."""
+
+    function: Function
+    arch: Architecture
+    figures: Figures
+
+
+class Run(NamedTuple):
+    """One launch on one target. The kernel is None if its definition is not at hand."""
+
+    launch: Launch
+    arch: Architecture
+    kernel: Function | None
+    figures: Figures | None
+
+
+class Facts:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.architectures = {target: architecture(target) for target in report.targets}
+        self.kernels = self._builds(function for function in report.functions if function.kind == "kernel")
+
+    @cached_property
+    def roots(self) -> list[Build]:
+        """The kernels, then the device functions that none of them inlines.
+
+        An inlined function is judged inside its kernel, where constant arguments have had their effect.
+        """
+        devices = [function for function in self.report.functions if function.kind == "device"]
+        if not devices:
+            return self.kernels
+        inlined = {callee.name for build in self.kernels for callee in build.figures.details.inlined}
+        inlined |= {name.rpartition("::")[2] for name in inlined}
+        return self.kernels + self._builds(function for function in devices if function.name not in inlined)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """The launches to judge. One that the program first checks against the device's limits is left to it."""
+        return [
+            Run(launch, arch, kernel, kernel.targets.get(target) if kernel else None)
+            for launch, kernel in self._launched
+            if launch.guard != "device"
+            for target, arch in self.architectures.items()
+        ]
+
+    def launches(self, kernel: Function) -> list[Launch]:
+        """The launches of this instance."""
+        return [launch for launch in self.launches_of_any_instance(kernel) if launch.instance == kernel.instance]
+
+    def launches_of_any_instance(self, kernel: Function) -> list[Launch]:
+        return self._by_definition.get(kernel.span, [])
+
+    def alternatives(self, launch: Launch) -> list[Launch]:
+        """The other launches of a kernel of that name, or at that place."""
+        return [other for other in self._by_name[launch.name] if other is not launch]
+
+    def is_defined_here(self, kernel: Function | None) -> bool:
+        return kernel is not None and all(kernel is not other for other in self.report.foreign)
+
+    def lines(self, path: str) -> LineIndex | None:
+        text = self.report.sources.get(path)
+        return None if text is None else line_index(text)
+
+    def text(self, span: Span) -> str:
+        lines = self.lines(span.path)
+        return lines.slice(span) if lines else ""
+
+    @cached_property
+    def _launched(self) -> list[tuple[Launch, Function | None]]:
+        here = {(function.span, function.instance): function for function in self.report.functions}
+        elsewhere = {(function.instance, function.parameters): function for function in self.report.foreign}
+        return [
+            (x, here.get((x.kernel, x.instance)) if x.kernel else elsewhere.get((x.instance, x.parameters)))
+            for x in self.report.launches
+        ]
+
+    @cached_property
+    def _by_definition(self) -> dict[Span, list[Launch]]:
+        launches = defaultdict(list)
+        for launch, kernel in self._launched:
+            if kernel:
+                launches[kernel.span].append(launch)
+        return launches
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Launch]]:
+        launches = defaultdict(list)
+        for launch in self.report.launches:
+            launches[launch.name].append(launch)
+        return launches
+
+    def _builds(self, functions: Iterable[Function]) -> list[Build]:
+        return [
+            Build(function, self.architectures[target], figures)
+            for function in functions
+            for target, figures in function.targets.items()
+            if target in self.architectures
+        ]

@@ -1,0 +1,95 @@
+"""Comments that silence rules on a line, in a function or in a file, and the fixes that write them."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from cuda_lsp.report import Fix, Function
+from cuda_lsp.rules.engine.edits import line_above
+from cuda_lsp.rules.engine.facts import Facts, line_index
+from cuda_lsp.text import Edit, LineIndex, Span
+
+_MARK = "cuda-lsp:"
+_DIRECTIVE = re.compile(
+    _MARK + r"[ \t]*ignore(-function|-file)?(?![\w-])[ \t\[(:]*(\w[\w-]*(?:[ \t]*,[ \t]*\w[\w-]*)*)?"
+)
+_LITERAL = r""""(?:\\.|[^"\\\r\n])*"|(?<!\w)'(?:\\.|[^'\\\r\n])*'"""
+_COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
+_OPEN_COMMENT = re.compile(rf"(?:{_LITERAL}|[^\"/]|/(?![/*])|/\*.*?\*/)*?(?://|/\*(?!.*\*/)|^\s*\*)")
+_BLANK = re.compile(rf"(?:\s+|{_COMMENT})*")
+_BRACKET = re.compile(rf"{_COMMENT}|{_LITERAL}|([{{}}();])")
+
+
+class Suppression(NamedTuple):
+    codes: tuple[str, ...]  # none: every rule
+    first_line: int
+    last_line: int
+    line: int  # where the codes are written
+    column: int
+    end_column: int
+
+
+def is_suppressed(facts: Facts, code: str, span: Span) -> bool:
+    return any(
+        found.first_line <= span.end_line and span.line <= found.last_line and (code in found.codes or not found.codes)
+        for found in suppressions(facts.report.sources.get(span.path, ""))
+    )
+
+
+@lru_cache(maxsize=64)
+def suppressions(text: str) -> tuple[Suppression, ...]:
+    return tuple(_read(line_index(text))) if _MARK in text else ()
+
+
+def suppressing_fixes(facts: Facts, code: str, span: Span, function: Function | None) -> Iterator[Fix]:
+    lines = facts.lines(span.path)
+    if lines is None:
+        return
+
+    def above(place: Span, scope: str) -> tuple[Edit]:
+        line = place.line
+        while line > 1 and lines.line(line - 1).endswith("\\"):  # a comment would end the continued line
+            line -= 1
+        return (line_above(lines, place._replace(line=line), f"// {_MARK} ignore{scope} {code}"),)
+
+    yield Fix(f"Ignore `{code}` on this line", "suppress", above(span, ""))
+    if function and function.extent.path == span.path and function.extent.contains(span.line, span.column):
+        yield Fix(f"Ignore `{code}` in this function", "suppress", above(function.extent, "-function"))
+    yield Fix(f"Ignore `{code}` in this file", "suppress", above(Span(span.path, 1, 1, 1, 1), "-file"))
+
+
+def _read(lines: LineIndex) -> Iterator[Suppression]:
+    for directive in _DIRECTIVE.finditer(lines.text):
+        line, column = lines.position(directive.start())
+        before = lines.line(line)[: column - 1]
+        if not _OPEN_COMMENT.match(before):
+            continue
+        if directive[1] == "-file":
+            first, last = 1, len(lines.starts)
+        elif directive[1] == "-function":
+            first, last = line, lines.position(_end_of_definition(lines.text, _code_after(lines, line)))[0]
+        else:
+            first, last = line, lines.position(_code_after(lines, line))[0]
+        codes = tuple(re.findall(r"[\w-]+", directive[2] or ""))
+        yield Suppression(codes, first, last, line, column, column + len(directive[0]))
+
+
+def _code_after(lines: LineIndex, line: int) -> int:
+    """The offset of the first code from the start of a line on."""
+    start = lines.starts[line - 1]
+    if lines.line(line).lstrip().startswith("*") and (end := lines.text.find("*/", start)) >= 0:
+        start = start if ";" in lines.line(line) else end + 2  # inside a block comment, unless it is `*p = 0;`
+    blank = _BLANK.match(lines.text, start)
+    return blank.end() if blank else start
+
+
+def _end_of_definition(text: str, start: int) -> int:
+    """Where the braces that open after `start` close."""
+    depth = 0
+    for token in _BRACKET.finditer(text, start):
+        if bracket := token[1]:
+            depth += (bracket in "({") - (bracket in ")}")
+            if depth <= 0 and bracket in "};":
+                return token.start()
+    return len(text)

@@ -1,0 +1,104 @@
+"""A block needs more registers than an SM grants, so the kernel never starts.
+
+Every thread of a block gets the kernel's register count, rounded up by the hardware, and the whole block must fit in
+one SM's register file. With 65,536 registers, a block of 1,024 threads leaves each 64. One more, and the launch fails
+with `cudaErrorLaunchOutOfResources` ("too many resources requested for launch"). The compiler does not warn, because
+it does not know the block size, and a program that does not check for errors just gets no results.
+
+```cuda
+__global__ void relax(float *state);  // 118 registers
+relax<<<grid, 1024>>>(state);         // 118 × 1,024 is more than 65,536
+```
+
+It is a warning when the estimate is over, and an error when the low end of its range is, or nvcc's figure. NVRTC's
+figure makes an error only where the estimate is over too. A debug build (`-G`) keeps named variables alive, and can
+fail where the release build works.
+
+Fixes:
+
+- Add `__launch_bounds__(N)`. The compiler then stays within what N threads allow and spills the rest, which costs
+  time. Give it no second argument: `(N, 1)` invites the compiler to use more registers than `(N)` does.
+- Use a smaller block, which spills nothing. This is offered where the grid is computed from the block size. Check that
+  the kernel does not rely on the old size.
+
+Reusing variables, sharing loop counters, adding scopes, XOR swaps, `volatile`, and `short` or `char` for `int` save no
+registers in a release build: the compiler allocates values, not names. Only holding fewer values at once does.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_lsp.hardware import WARP_SIZE, block_registers, largest_block, register_limit
+from cuda_lsp.report import Figures, Fix, Function, Launch
+from cuda_lsp.rules.engine import launches, wording
+from cuda_lsp.rules.engine.edits import add_bounds, change_maxnreg
+from cuda_lsp.rules.engine.facts import Facts, Run
+from cuda_lsp.rules.engine.rule import Finding, Rule
+from cuda_lsp.text import Edit
+
+
+def check(facts: Facts) -> Iterator[Finding]:
+    for run in facts.runs:
+        launch, arch, kernel, figures = run
+        if (
+            kernel
+            and figures
+            and (threads := launch.threads)
+            and figures.registers > register_limit(arch.name, threads)
+        ):
+            bounds = launches.enforced_bounds(figures, arch)
+            if launches.block_is_legal(launch, arch) and not (bounds and threads > bounds.threads):
+                yield _finding(facts, run, kernel, figures, threads)
+
+
+def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: int) -> Finding:
+    launch, arch = run.launch, run.arch
+    limit = register_limit(arch.name, threads)
+    certain = _is_surely_over(figures, limit) and launches.is_reached(
+        facts, launch, lambda other: other.threads != threads or other.instance != launch.instance
+    )
+    return Finding(
+        launch.span,
+        f"Too many registers for {wording.count(threads, 'thread')}",
+        f"{wording.quoted(kernel.instance)} uses {wording.registers(figures)}, so a block needs "
+        f"{block_registers(arch.name, figures.registers, threads):,} of the {arch.max_registers_per_block:,} there "
+        f"are. At most {limit} registers fit, or {largest_block(arch.name, registers=figures.registers):,} threads. "
+        + launches.fails(certain, "cudaErrorLaunchOutOfResources"),
+        arch.name,
+        kernel,
+        certain,
+        excess=figures.registers / max(limit, 1),
+        brief=wording.registers(figures).partition(" (")[0],
+        related=launches.places(run, *launches.peak(kernel, figures)),
+        fixes=partial(_fixes, facts, run, kernel, figures, threads),
+    )
+
+
+def _is_surely_over(figures: Figures, limit: int) -> bool:
+    if figures.source == "nvrtc":
+        return figures.estimate is not None and figures.estimate.registers > limit
+    return figures.registers_low > limit
+
+
+def _fixes(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: int) -> Iterator[Fix]:
+    known = [x.threads or 0 for x in facts.launches_of_any_instance(kernel) if launches.block_is_legal(x, run.arch)]
+    largest = max(threads, *known)
+    if figures.cap.origin == "__maxnreg__":
+        yield from change_maxnreg(figures.cap.attribute, min(register_limit(t, largest) for t in kernel.targets))
+    elif figures.details.bounds is None:
+        yield from add_bounds(kernel, largest)
+    yield from _smaller_block(run.launch, kernel, threads)
+
+
+def _smaller_block(launch: Launch, kernel: Function, threads: int) -> Iterator[Fix]:
+    origin = launch.block_origin
+    if origin is None or origin.in_macro:
+        return
+    most = min(largest_block(target, registers=figures.registers_high) for target, figures in kernel.targets.items())
+    # A divisor of the old size divides whatever that did, so the grid still covers the same threads.
+    divisors = [size for size in range(WARP_SIZE, most + 1, WARP_SIZE) if threads % size == 0]
+    if divisors:
+        yield Fix(f"Use blocks of {divisors[-1]} threads", "review", (Edit(origin.span, str(divisors[-1])),))
+
+
+RULE = Rule("launch-registers", "error", check, __doc__)

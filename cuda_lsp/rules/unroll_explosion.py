@@ -1,0 +1,60 @@
+"""A `#pragma unroll`, with the loops inside it, makes about 4,000 instructions or more.
+
+With a known trip count, `#pragma unroll` copies the body that many times, whatever the size. The cost is compile time
+and instruction cache, not registers: 8,192 steps of one multiply-add took nvcc 13.0 36 s, against 0.5 s, at 32
+registers. Nested unrolls multiply, and are reported once, at the outermost pragma.
+
+```cuda
+#pragma unroll
+for (int k = 0; k < 8192; ++k) sum = sum * v + coeff[k];
+```
+
+Fix: a bounded unroll, such as `#pragma unroll 8`, which removes most of the loop's overhead. If the counter indexes a
+local array, that array then moves to local memory, and the fix's title says so.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_lsp.report import Fix, Unroll
+from cuda_lsp.rules.engine.edits import rewrite
+from cuda_lsp.rules.engine.facts import Facts
+from cuda_lsp.rules.engine.rule import Finding, Rule
+from cuda_lsp.rules.engine.wording import about
+
+EXPLOSION = 4000  # instructions
+_PRAGMA = re.compile(r'(#\s*pragma\s+unroll\b)(?:(?!\s*/[/*]).)*|(_Pragma\s*\(\s*"\s*unroll\b)[^"]*')
+
+
+def check(facts: Facts) -> Iterator[Finding]:
+    for function, arch, figures in facts.roots:
+        for unroll in figures.details.unrolls:
+            if unroll.instructions >= EXPLOSION and unroll.copies > 1:
+                yield Finding(
+                    unroll.pragma.span,
+                    "Unrolling explodes",
+                    f"{unroll.copies:,} copies of the loop's body make {about(unroll.instructions)} instructions, "
+                    "which are slow to compile and crowd the instruction cache.",
+                    arch.name,
+                    function,
+                    excess=unroll.instructions,
+                    brief=f"{about(unroll.instructions)} instructions",
+                    fixes=partial(bound_unroll, facts, unroll),
+                )
+
+
+def bound_unroll(facts: Facts, unroll: Unroll) -> Iterator[Fix]:
+    """Unroll by the largest small factor that leaves the loop well under the threshold."""
+    body = unroll.instructions / unroll.copies
+    factor = next((n for n in (8, 4, 2) if n < unroll.copies and n * body <= EXPLOSION / 2), 1)
+
+    def change(text: str) -> str:
+        return _PRAGMA.sub(lambda pragma: f"{pragma[1] or pragma[2]} {factor}", text, count=1)
+
+    if edit := rewrite(facts, unroll.pragma, change):
+        risk = " (moves an array to local memory)" if unroll.indexes_registers else ""
+        yield Fix(f"Use `#pragma unroll {factor}`{risk}", "review", (edit,))
+
+
+RULE = Rule("unroll-explosion", "warning", check, __doc__)
