@@ -1,0 +1,145 @@
+;;; cuda-lsp-display.el --- Draw the reports of cuda-lsp  -*- lexical-binding: t; -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The heat map, the figures at the ends of lines, and the mode line.
+;; The heat map is a line prefix: that works in a terminal, and leaves
+;; the fringe and the margin to Flymake and version control.
+
+;;; Code:
+
+(require 'cuda-lsp-session)
+(require 'seq)
+
+(defcustom cuda-lsp-gutter t
+  "Whether to draw the registers live on each line, left of the text."
+  :type 'boolean
+  :group 'cuda-lsp)
+
+(defcustom cuda-lsp-hints t
+  "Whether to draw the figures after each function and launch."
+  :type 'boolean
+  :group 'cuda-lsp)
+
+(defface cuda-lsp-heat-0 '((t :foreground "#5b8fb9")) "The coolest lines." :group 'cuda-lsp)
+(defface cuda-lsp-heat-1 '((t :foreground "#4fa58b")) "Cool lines." :group 'cuda-lsp)
+(defface cuda-lsp-heat-2 '((t :foreground "#c9a227")) "Warm lines." :group 'cuda-lsp)
+(defface cuda-lsp-heat-3 '((t :foreground "#e07b39")) "Hot lines." :group 'cuda-lsp)
+(defface cuda-lsp-heat-4 '((t :foreground "#e0484d")) "The hottest lines." :group 'cuda-lsp)
+(defface cuda-lsp-stale '((t :inherit shadow)) "The heat map of a half-typed function." :group 'cuda-lsp)
+(defface cuda-lsp-hint '((t :inherit shadow)) "The figures at the ends of lines." :group 'cuda-lsp)
+
+(defconst cuda-lsp--bars
+  [("▏" . cuda-lsp-heat-0) ("▎" . cuda-lsp-heat-1) ("▍" . cuda-lsp-heat-2)
+   ("▌" . cuda-lsp-heat-3) ("▊" . cuda-lsp-heat-4)]
+  "The bar and face of each heat.  The width serves those who see no colour.")
+
+(defvar-local cuda-lsp--overlays nil
+  "The overlays of this buffer, as a plist by layer.")
+
+(defun cuda-lsp--clear (layer)
+  "Delete the overlays of LAYER."
+  (mapc #'delete-overlay (plist-get cuda-lsp--overlays layer))
+  (setf (plist-get cuda-lsp--overlays layer) nil))
+
+(defun cuda-lsp--overlay (layer begin end property value)
+  "Add to LAYER an overlay from BEGIN to END whose PROPERTY is VALUE."
+  (let ((overlay (make-overlay begin end nil nil (eq layer :hints))))
+    (overlay-put overlay property value)
+    (push overlay (plist-get cuda-lsp--overlays layer))))
+
+(defun cuda-lsp--bar (display line heat)
+  "Return the prefix of LINE, which has HEAT, in the function of DISPLAY."
+  (pcase-let ((`(,bar . ,face) (aref cuda-lsp--bars heat)))
+    (propertize (concat (if (eql line (plist-get display :peak_line)) "▶" bar) " ")
+                'face (if (eq (plist-get display :stale) t) 'cuda-lsp-stale face))))
+
+(defun cuda-lsp--draw-function (name display)
+  "Draw DISPLAY, which describes the function NAME.
+Point is at the start of its first line, and stays there."
+  (let ((first (plist-get display :start_line)))
+    (cuda-lsp--overlay :functions (point) (pos-bol (+ 2 (- (plist-get display :end_line) first)))
+                       'cuda-lsp-label (format "%s: %s" name (plist-get display :label)))
+    (when cuda-lsp-gutter
+      (seq-doseq (pressure (plist-get display :pressure))
+        (pcase-let* ((`[,line ,_registers ,heat] pressure)
+                     (offset (- line first)))
+          (cuda-lsp--overlay :functions (pos-bol (1+ offset)) (pos-bol (+ 2 offset))
+                             'line-prefix (cuda-lsp--bar display line heat)))))))
+
+(defun cuda-lsp--draw-functions (functions)
+  "Draw FUNCTIONS, from a report, in place of the last ones."
+  (cuda-lsp--clear :functions)
+  (setq line-prefix (and cuda-lsp-gutter "  "))
+  (save-excursion
+    (save-restriction
+      (widen)
+      (goto-char (point-min))
+      (let ((line 1))
+        (seq-doseq (function functions)
+          (when-let* ((display (plist-get function :display)))
+            (forward-line (- (plist-get display :start_line) line))
+            (setq line (plist-get display :start_line))
+            (cuda-lsp--draw-function (plist-get function :name) display)))))))
+
+(defun cuda-lsp--draw-hints (hints)
+  "Draw HINTS, the protocol's inlay hints, in place of the last ones."
+  (cuda-lsp--clear :hints)
+  (save-excursion
+    (save-restriction
+      (widen)
+      (seq-doseq (hint hints)
+        (goto-char (cuda-lsp--point (plist-get hint :position)))
+        (let ((text (propertize (concat "  " (plist-get hint :label)) 'face 'cuda-lsp-hint)))
+          ;; At the end of the line, the cursor belongs before the hint.
+          (put-text-property 0 1 'cursor t text)
+          (cuda-lsp--overlay :hints (pos-eol) (pos-eol) 'after-string text))))))
+
+(defvar cuda-lsp--display-mode)
+
+(defun cuda-lsp--request-hints ()
+  "Ask for the hints.  The old ones stay meanwhile, so nothing flickers."
+  (let ((tick (buffer-chars-modified-tick)))
+    (cuda-lsp--ask-later
+     :textDocument/inlayHint
+     (list :range (list :start (cuda-lsp--position 1)
+                        :end (cuda-lsp--position (1+ (buffer-size)))))
+     (lambda (hints)
+       (when (and cuda-lsp--display-mode (eql tick (buffer-chars-modified-tick)))
+         (cuda-lsp--draw-hints hints))))))
+
+(defun cuda-lsp--mode-line ()
+  "Return the figures of the function at point, for the mode line."
+  (when-let* ((label (get-char-property (pos-bol) 'cuda-lsp-label)))
+    (concat " " (string-replace "%" "%%" label) " ")))
+
+(defun cuda-lsp--stop-display ()
+  "Remove all that was drawn in this buffer."
+  (when cuda-lsp--display-mode (cuda-lsp--display-mode -1)))
+
+(define-minor-mode cuda-lsp--display-mode
+  "Show the reports of cuda-lsp in this buffer."
+  :interactive nil
+  (cond
+   (cuda-lsp--display-mode
+    ;; Before the list of modes, which can push the rest out of the window.
+    (setq-local mode-line-position '("" (:eval (default-value 'mode-line-position))
+                                     (:eval (cuda-lsp--mode-line))))
+    (add-hook 'change-major-mode-hook #'cuda-lsp--stop-display nil t))
+   (t
+    (mapc #'cuda-lsp--clear '(:functions :hints))
+    (mapc #'kill-local-variable '(line-prefix mode-line-position)))))
+
+(cl-defun cuda-lsp--receive-report (server &key uri version functions &allow-other-keys)
+  "Draw FUNCTIONS, which SERVER found in VERSION of the document URI."
+  (when-let* ((buffer (cuda-lsp--current-buffer server uri version)))
+    (with-current-buffer buffer
+      (unless cuda-lsp--display-mode (cuda-lsp--display-mode))
+      (cuda-lsp--draw-functions functions)
+      (if cuda-lsp-hints (cuda-lsp--request-hints) (cuda-lsp--clear :hints))
+      (force-mode-line-update))))
+
+(provide 'cuda-lsp-display)
+;;; cuda-lsp-display.el ends here

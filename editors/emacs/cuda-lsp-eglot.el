@@ -1,0 +1,59 @@
+;;; cuda-lsp-eglot.el --- Run cuda-lsp as Eglot's server  -*- lexical-binding: t; -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Eglot provides the diagnostics, hovers and fixes.  This adds the
+;; settings and the reports.
+
+;;; Code:
+
+(require 'cuda-lsp-display)
+(require 'cuda-lsp-session)
+(require 'eglot)
+
+(defclass cuda-lsp-eglot-server (eglot-lsp-server cuda-lsp--peer) ()
+  "Eglot's connection to cuda-lsp.")
+
+;;;###autoload
+(defun cuda-lsp-eglot-contact (&rest _)
+  "Return the way to start cuda-lsp, for `eglot-server-programs'."
+  (cons 'cuda-lsp-eglot-server (cuda-lsp--command)))
+
+(cl-defmethod eglot-client-capabilities ((_server cuda-lsp-eglot-server))
+  "Ask for reports, on top of Eglot's capabilities."
+  (cuda-lsp--extend-capabilities (cl-call-next-method)))
+
+(cl-defmethod eglot-initialization-options ((server cuda-lsp-eglot-server))
+  "Return the first settings of SERVER."
+  (cuda-lsp--settings server))
+
+(cl-defmethod eglot-handle-request
+  ((server cuda-lsp-eglot-server) (_method (eql workspace/configuration)) &key items)
+  "Give SERVER the user's settings for ITEMS.
+`eglot-workspace-configuration' is left out: a project can set that
+unasked, and the settings can name a program."
+  (cuda-lsp--configuration server items))
+
+(cl-defmethod eglot-handle-notification
+  ((server cuda-lsp-eglot-server) (_method (eql cudaLsp/report)) &rest report)
+  "Draw SERVER's REPORT."
+  (apply #'cuda-lsp--receive-report server report))
+
+(defun cuda-lsp--eglot-changed ()
+  "Adjust a buffer that Eglot has begun or ceased to manage with cuda-lsp."
+  (when (cuda-lsp-eglot-server-p (eglot-current-server))
+    (cond
+     ((eglot-managed-p)
+      (setq-local eglot-send-changes-idle-time cuda-lsp--send-delay)
+      ;; Eglot's hints would miss the compiler's figures, which come with no edit.
+      (eglot-inlay-hints-mode -1))
+     (t
+      (kill-local-variable 'eglot-send-changes-idle-time)
+      (cuda-lsp--stop-display)))))
+
+(add-hook 'eglot-managed-mode-hook #'cuda-lsp--eglot-changed)
+
+(provide 'cuda-lsp-eglot)
+;;; cuda-lsp-eglot.el ends here

@@ -1,0 +1,166 @@
+;;; cuda-lsp.el --- Registers and occupancy of CUDA kernels, while you type  -*- lexical-binding: t; -*-
+
+;; Version: 0.1.0
+;; Package-Requires: ((emacs "29.1"))
+;; Keywords: c, languages, tools
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The client of the cuda-lsp language server.  Files named .cu and .cuh
+;; open in `cuda-mode' if you have it, and else in `cuda-lsp-cuda-mode'.
+;; In either, M-x eglot starts cuda-lsp.
+;;
+;; Eglot runs one server a buffer.  To keep it for clangd, turn on
+;; `cuda-lsp-mode', which makes a connection of its own:
+;;
+;;   (add-hook 'cuda-lsp-cuda-mode-hook #'cuda-lsp-mode)
+;;
+;; The commands in this file work in both arrangements.
+
+;;; Code:
+
+(require 'cc-mode)
+(require 'cuda-lsp-eglot)
+(require 'cuda-lsp-mode)
+(require 'seq)
+
+;;;###autoload
+(define-derived-mode cuda-lsp-cuda-mode c++-mode "CUDA"
+  "Major mode for CUDA files, for those without `cuda-mode'."
+  :group 'cuda-lsp
+  (font-lock-add-keywords
+   nil `((,(regexp-opt '("__global__" "__device__" "__host__" "__shared__" "__constant__" "__managed__"
+                         "__restrict__" "__forceinline__" "__noinline__" "__launch_bounds__" "__maxnreg__")
+                       'symbols)
+          0 'font-lock-keyword-face t))))
+
+;; Last in the list, so that any other mode for these files wins.
+;;;###autoload
+(add-to-list 'auto-mode-alist '("\\.cuh?\\'" . cuda-lsp-cuda-mode) t)
+
+;;;###autoload
+(with-eval-after-load 'eglot
+  (add-to-list 'eglot-server-programs
+               '((cuda-mode cuda-ts-mode cuda-lsp-cuda-mode) . cuda-lsp-eglot-contact)))
+
+;;;; Fixes
+
+(defun cuda-lsp--apply-edits (uri edits)
+  "Apply the protocol's EDITS to the file at URI."
+  (with-current-buffer (find-file-noselect (cuda-lsp--uri-to-path uri))
+    (let ((changes (seq-map (lambda (edit)
+                              (cons (cuda-lsp--region (plist-get edit :range)) (plist-get edit :newText)))
+                            edits)))
+      (save-excursion
+        (save-restriction
+          (widen)
+          (atomic-change-group
+            ;; From the end, so that no edit moves another.
+            (pcase-dolist (`((,begin . ,end) . ,text) (nreverse (seq-sort-by #'caar #'< changes)))
+              (delete-region begin end)
+              (goto-char begin)
+              (insert text))))))))
+
+(defun cuda-lsp--apply-workspace-edit (edit)
+  "Apply the protocol's workspace EDIT."
+  (cl-loop for (key edits) on (plist-get edit :changes) by #'cddr
+           do (cuda-lsp--apply-edits (substring (symbol-name key) 1) edits))
+  (seq-doseq (change (plist-get edit :documentChanges))
+    (cuda-lsp--apply-edits (plist-get (plist-get change :textDocument) :uri) (plist-get change :edits))))
+
+(defun cuda-lsp--in-order (candidates &optional annotate)
+  "Return a completion table of CANDIDATES, unsorted, described by ANNOTATE."
+  (lambda (string predicate action)
+    (if (eq action 'metadata)
+        `(metadata (display-sort-function . identity) (annotation-function . ,annotate))
+      (complete-with-action action candidates string predicate))))
+
+;;;###autoload
+(defun cuda-lsp-fix ()
+  "Choose and apply one of cuda-lsp's fixes for this line."
+  (interactive)
+  (let* ((actions (cuda-lsp--ask :textDocument/codeAction
+                                 :range (list :start (cuda-lsp--position (pos-bol))
+                                              :end (cuda-lsp--position (pos-eol)))
+                                 :context '(:diagnostics [])))
+         (fixes (or (seq-map (lambda (action) (cons (plist-get action :title) (plist-get action :edit)))
+                             actions)
+                    (user-error "There is no fix on this line")))
+         (title (completing-read (format-prompt "Fix" (caar fixes)) (cuda-lsp--in-order fixes)
+                                 nil t nil nil (caar fixes))))
+    (cuda-lsp--apply-workspace-edit (cdr (assoc title fixes)))))
+
+;;;; Targets
+
+(defun cuda-lsp--read-targets ()
+  "Ask the user for the names of some targets."
+  (let ((targets (seq-map (lambda (target) (cons (plist-get target :name) target))
+                          (cuda-lsp--ask :cudaLsp/targets))))
+    (completing-read-multiple
+     "Targets (none for the project's own): "
+     (cuda-lsp--in-order targets
+                         (lambda (name)
+                           (let ((target (cdr (assoc name targets))))
+                             (concat "  " (plist-get target :description)
+                                     (and (eq (plist-get target :selected) t) " (selected)"))))))))
+
+;;;###autoload
+(defun cuda-lsp-pick-targets (targets)
+  "Show the figures for TARGETS, a list of names, until the server stops."
+  (interactive (list (cuda-lsp--read-targets)))
+  (let ((server (car (cuda-lsp--prepare nil))))
+    (setf (cuda-lsp--targets server) targets)
+    (jsonrpc-notify server :workspace/didChangeConfiguration
+                    `(:settings (:cudaLsp ,(cuda-lsp--settings server))))))
+
+;;;; Tables
+
+(defun cuda-lsp--show-table (answer)
+  "Show the title and text of the server's ANSWER."
+  (if (not answer)
+      (message "There is no kernel at point")
+    (with-help-window "*cuda-lsp*"
+      (princ (string-join (delq nil (list (plist-get answer :title) (plist-get answer :text))) "\n\n")))))
+
+;;;###autoload
+(defun cuda-lsp-occupancy ()
+  "Show the figures of the kernel at point, on each target."
+  (interactive)
+  (cuda-lsp--show-table (cuda-lsp--ask :cudaLsp/occupancy :position (cuda-lsp--position))))
+
+;;;###autoload
+(defun cuda-lsp-sweep ()
+  "Compile the kernel at point under a series of register caps."
+  (interactive)
+  (cuda-lsp--ask-later :cudaLsp/sweep (list :position (cuda-lsp--position)) #'cuda-lsp--show-table
+                       :on-failure (lambda (reason) (message "%s" reason))
+                       :timeout nil)
+  (message "Compiling under each register cap..."))
+
+;;;###autoload
+(defun cuda-lsp-show-settings ()
+  "Show the settings in force for this file, and where each came from."
+  (interactive)
+  (cuda-lsp--show-table (cuda-lsp--ask :cudaLsp/settings)))
+
+;;;; The server
+
+(defun cuda-lsp--last-server ()
+  "Return this buffer's connection to cuda-lsp, running or not."
+  (or cuda-lsp--connection (car (cuda-lsp--prepare nil))))
+
+;;;###autoload
+(defun cuda-lsp-restart ()
+  "Restart this buffer's cuda-lsp."
+  (interactive)
+  (funcall (if cuda-lsp--connection #'cuda-lsp--reconnect #'eglot-reconnect) (cuda-lsp--last-server)))
+
+;;;###autoload
+(defun cuda-lsp-log ()
+  "Show what this buffer's cuda-lsp has logged."
+  (interactive)
+  (display-buffer (jsonrpc-stderr-buffer (cuda-lsp--last-server))))
+
+(provide 'cuda-lsp)
+;;; cuda-lsp.el ends here

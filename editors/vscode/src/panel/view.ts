@@ -1,0 +1,67 @@
+/** The panel's page. It runs in the webview, and draws each state that panel.ts posts. */
+
+import type { Occupancy, Sweep } from "../protocol";
+import { drawChart } from "./chart";
+import { html } from "./dom";
+import type { PageMessage, PanelState, SweepState } from "./state";
+
+declare function acquireVsCodeApi(): { postMessage(message: PageMessage): void };
+
+const extension = acquireVsCodeApi();
+
+function note(text: string): HTMLElement {
+  return html("p", { class: "note" }, text);
+}
+
+function button(label: string, message: PageMessage): HTMLElement {
+  const element = html("button", {}, label);
+  element.addEventListener("click", () => extension.postMessage(message));
+  return element;
+}
+
+function drawTarget({ name, summary, charts }: Occupancy["targets"][number]): HTMLElement {
+  const drawn = charts.filter(({ points }) => points.length > 0).map(drawChart);
+  return html("section", {}, html("h2", {}, name), note(summary), html("div", { class: "charts" }, ...drawn));
+}
+
+function drawTable({ title, columns, rows }: Sweep): HTMLElement {
+  const row = (tag: string, cells: string[]) => html("tr", {}, ...cells.map((cell) => html(tag, {}, cell)));
+  return html("table", {}, html("caption", {}, title), row("th", columns), ...rows.map((cells) => row("td", cells)));
+}
+
+function drawSweep(sweep: SweepState): HTMLElement[] {
+  switch (sweep.kind) {
+    case "none":
+      return [button("Sweep register caps", "sweep")];
+    case "running":
+      return [note("Compiling under each register cap…"), button("Cancel", "cancel")];
+    case "failed":
+      return [note(sweep.message), button("Try again", "sweep")];
+    case "done":
+      return sweep.outdated
+        ? [drawTable(sweep.table), note("The code or the settings have changed since."), button("Sweep again", "sweep")]
+        : [drawTable(sweep.table)];
+  }
+}
+
+function draw({ occupancy, sweep }: PanelState): HTMLElement[] {
+  if (!occupancy) {
+    return [note("Put the cursor in a kernel or on its launch.")];
+  }
+  return [
+    html("h1", {}, occupancy.instance),
+    ...occupancy.targets.map(drawTarget),
+    html("section", {}, ...drawSweep(sweep)),
+  ];
+}
+
+let shown = "";
+window.addEventListener("message", ({ data }: MessageEvent<PanelState>) => {
+  // Most moves of the cursor change nothing, and drawing again would drop a selection or a click.
+  const next = JSON.stringify(data);
+  if (next !== shown) {
+    shown = next;
+    document.querySelector("main")?.replaceChildren(...draw(data));
+  }
+});
+extension.postMessage("ready");

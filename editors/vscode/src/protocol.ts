@@ -1,0 +1,61 @@
+/** What cuda-lsp adds to the Language Server Protocol; see docs/protocol.md. Lines are 1-based. */
+
+import {
+  NotificationType,
+  RequestType,
+  type TextDocumentIdentifier,
+  type TextDocumentPositionParams,
+} from "vscode-languageclient/node";
+
+export interface Display {
+  start_line: number;
+  end_line: number;
+  label: string;
+  stale: boolean;
+  peak_line: number | null;
+  pressure: [line: number, registers: number, heat: number][];
+}
+
+export interface Report {
+  uri: string;
+  version: number;
+  functions: { name: string; display: Display | null }[];
+}
+
+export interface Target {
+  name: string;
+  description: string;
+  selected: boolean;
+}
+
+export type Point = [x: number, occupancy: number];
+
+export interface Chart {
+  title: string;
+  points: Point[];
+  current: Point | null;
+}
+
+export interface Occupancy {
+  instance: string;
+  targets: { name: string; summary: string; charts: Chart[] }[];
+}
+
+export interface Sweep {
+  instance: string;
+  title: string;
+  columns: string[];
+  rows: string[][];
+}
+
+interface DocumentParams {
+  textDocument: TextDocumentIdentifier;
+}
+
+export const reportNotification = new NotificationType<Report>("cudaLsp/report");
+export const targetsRequest = new RequestType<DocumentParams, Target[], void>("cudaLsp/targets");
+export const settingsRequest = new RequestType<DocumentParams, { text: string }, void>("cudaLsp/settings");
+export const occupancyRequest = new RequestType<TextDocumentPositionParams, Occupancy | null, void>(
+  "cudaLsp/occupancy",
+);
+export const sweepRequest = new RequestType<TextDocumentPositionParams, Sweep | null, void>("cudaLsp/sweep");

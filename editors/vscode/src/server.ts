@@ -1,0 +1,115 @@
+/** Starts, stops and configures the server. */
+
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, State, type StaticFeature } from "vscode-languageclient/node";
+import { locateServer, ServerNotFound } from "./locate";
+import { type Report, reportNotification } from "./protocol";
+
+const SERVER_SETTINGS = ["arch", "include", "define", "nvcc_flags", "compile_commands", "compiler", "rules", "nvcc"];
+
+const askForReports: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { ...capabilities.experimental, cudaLspReport: true };
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};
+
+function serverSettings(scope?: vscode.Uri): Record<string, unknown> {
+  const configuration = vscode.workspace.getConfiguration("cudaLsp", scope);
+  const settings = Object.fromEntries(SERVER_SETTINGS.map((name) => [name, configuration.get(name)]));
+  return vscode.workspace.isTrusted ? settings : { ...settings, compiler: "off" };
+}
+
+export class Server {
+  private readonly reports = new vscode.EventEmitter<Report>();
+  private readonly stops = new vscode.EventEmitter<void>();
+  readonly onReport = this.reports.event;
+  readonly onStop = this.stops.event;
+
+  private current?: LanguageClient;
+  private transitions = Promise.resolve();
+
+  constructor(private readonly log: vscode.LogOutputChannel) {}
+
+  /** The client, while the server runs. */
+  get client(): LanguageClient | undefined {
+    return this.current?.isRunning() ? this.current : undefined;
+  }
+
+  /** The same, for a command: its error is shown to the user. */
+  requireClient(): LanguageClient {
+    if (!this.client) {
+      throw new Error('cuda-lsp is not running. See "CUDA: Show Log", then "CUDA: Restart Server".');
+    }
+    return this.client;
+  }
+
+  restart(): Promise<void> {
+    void this.stop();
+    return this.enqueue(() => this.start());
+  }
+
+  stop(): Promise<void> {
+    return this.enqueue(async () => {
+      const client = this.current;
+      this.current = undefined;
+      await client?.dispose();
+    });
+  }
+
+  /** Makes the server ask for its settings again. */
+  async reconfigure(): Promise<void> {
+    await this.transitions;
+    await this.client?.sendNotification("workspace/didChangeConfiguration", { settings: null });
+  }
+
+  /** One at a time, or two quick restarts would leave two servers. */
+  private enqueue(transition: () => Promise<void>): Promise<void> {
+    this.transitions = this.transitions.then(transition).catch((error) => {
+      this.log.error(error);
+      if (error instanceof ServerNotFound) {
+        void this.offerCure(error.message);
+      }
+    });
+    return this.transitions;
+  }
+
+  private async start(): Promise<void> {
+    const command = await locateServer(this.log);
+    this.log.info(`Starting ${command}`);
+    const client = new LanguageClient(
+      "cudaLsp",
+      "cuda-lsp",
+      // Not in the workspace, whose files must never be taken for a program or a module.
+      { command, args: ["serve"], options: { cwd: homedir() } },
+      {
+        documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "cuda-cpp" })),
+        outputChannel: this.log,
+        initializationOptions: () => serverSettings(),
+        middleware: {
+          workspace: {
+            configuration: ({ items }) =>
+              items.map(({ scopeUri }) => serverSettings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined)),
+          },
+        },
+      },
+    );
+    client.registerFeature(askForReports);
+    client.onNotification(reportNotification, (report) => this.reports.fire(report));
+    client.onDidChangeState(({ newState }) => newState === State.Stopped && this.stops.fire());
+    this.current = client;
+    await client.start();
+  }
+
+  private async offerCure(message: string): Promise<void> {
+    const choice = await vscode.window.showErrorMessage(message, "Open Setting", "Try Again");
+    if (choice === "Open Setting") {
+      await vscode.commands.executeCommand("workbench.action.openSettings", "cudaLsp.path");
+    } else if (choice === "Try Again") {
+      await this.restart();
+    }
+  }
+}
