@@ -132,6 +132,8 @@ def _other_instances(definition: Definition) -> Page:
 
 
 def _caveats(view: View, function: Function) -> Iterator[str]:
+    if view.assumed_target:
+        yield f"No `arch` is set, so the target is {view.assumed_target}."
     if not function.instantiated:
         yield "Nothing instantiates this template, so it is shown with its default or suggested arguments."
     if function.unknowns:

@@ -24,7 +24,7 @@ class Hover(NamedTuple):
 def hover(view: View, line: int, column: int, outdated: bool = False) -> Hover | None:
     """`outdated` says that the text has been edited since the report."""
     found = _on_definition(view, line, column) or _on_launch(view, line, column) or _on_word(view, line, column)
-    if notes := [n for n in view.report.notes if n.span.path == view.report.path and n.span.contains(line, column)]:
+    if notes := [note for note in view.notes if note.span.contains(line, column)]:
         span, page = found or (notes[0].span, [])
         found = Hover(span, [*page, *(note.message for note in notes)])
     if found and outdated:

@@ -30,8 +30,8 @@ def hints(view: View, first_line: int, last_line: int, outdated: bool = False) -
     for span, ways in view.launches.items():
         if first_line <= span.end_line <= last_line and (label := launch_label(view, ways, outdated)):
             yield Hint(span.end_line, label)
-    for note in view.report.notes:
-        if note.span.path == view.report.path and first_line <= note.span.line <= last_line:
+    for note in view.notes:
+        if first_line <= note.span.line <= last_line:
             label = shorten(plain([note.message]), _LONGEST_NOTE)
             yield Hint(note.span.line, wording.marked(label, wording.UPDATING * outdated))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
-from cuda_lsp.report import Diagnostic, Fix, Report
+from cuda_lsp.report import Diagnostic, Fix, Note, Report
 from cuda_lsp.text import LineIndex, Span
 
 _INCLUDE = re.compile(r'^[ \t]*(#[ \t]*include[ \t]*["<]([^">\r\n]+)[">])', re.MULTILINE)
@@ -13,6 +13,9 @@ _INCLUDE = re.compile(r'^[ \t]*(#[ \t]*include[ \t]*["<]([^">\r\n]+)[">])', re.M
 
 def shown_diagnostics(report: Report) -> Iterator[Diagnostic]:
     """A warning or error in a header shows where this file uses or includes it; lesser ones wait until it is opened."""
+    for note in report.notes:
+        if about_whole_file(note):
+            yield Diagnostic("", "information", Span(report.path, 1, 1, 1, 1), note.message)
     for diagnostic in report.diagnostics:
         span = diagnostic.span
         if span.path == report.path:
@@ -24,6 +27,11 @@ def shown_diagnostics(report: Report) -> Iterator[Diagnostic]:
                 message=f"In {PurePath(span.path).name}:{span.line}: {diagnostic.message}",
                 related=((span, "reported here"), *diagnostic.related),
             )
+
+
+def about_whole_file(note: Note) -> bool:
+    """Such a note is a diagnostic. Any other stands where its function's figures would."""
+    return note.span[1:] == (1, 1, 1, 1)
 
 
 def fixes_at(report: Report, first_line: int, last_line: int) -> list[tuple[Diagnostic, Fix]]:

@@ -4,15 +4,17 @@ from collections import defaultdict
 from functools import cached_property
 
 from cuda_lsp.ide.definition import Definition
-from cuda_lsp.report import Function, Launch, Report
+from cuda_lsp.ide.problems import about_whole_file
+from cuda_lsp.report import Function, Launch, Note, Report
 from cuda_lsp.text import LineIndex, Span
 
 
 class View:
     """Given the view before it, it keeps the `Definition` of each function that the edit left alone."""
 
-    def __init__(self, report: Report, previous: "View | None" = None) -> None:
+    def __init__(self, report: Report, previous: "View | None" = None, assumed_target: str | None = None) -> None:
         self.report = report
+        self.assumed_target = assumed_target  # why the target was chosen, if no setting names one
         instances: dict[Span, list[Function]] = defaultdict(list)
         for function in report.functions:
             if function.targets:
@@ -38,12 +40,21 @@ class View:
         return dict(places)
 
     @cached_property
+    def notes(self) -> list[Note]:
+        """Those about one place in this file."""
+        return [note for note in self.report.notes if note.span.path == self.report.path and not about_whole_file(note)]
+
+    @cached_property
     def lines(self) -> LineIndex:
         return LineIndex(self.report.sources.get(self.report.path, ""))
 
     def named(self, name: str) -> list[Definition]:
         """Those of this file and of its headers."""
         return [found for found in self._by_identity.values() if found.function.name == name]
+
+    def definition_of(self, function: Function) -> Definition:
+        """One instance by itself, unless it is the one that stands for its definition."""
+        return next((d for d in self.definitions if d.function is function), None) or Definition([function])
 
     def definition_at(self, line: int, column: int) -> Definition | None:
         """The innermost one around a position; failing that, one that shares its line."""

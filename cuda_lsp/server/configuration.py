@@ -1,0 +1,64 @@
+"""Gathers the editor's settings and folders. Their values are checked in the worker, with the project's own."""
+
+import tempfile
+from contextlib import suppress
+from typing import Any
+
+from lsprotocol.types import WORKSPACE_CONFIGURATION
+from pygls.exceptions import JsonRpcException
+from pygls.uris import to_fs_path
+
+from cuda_lsp.server.client import ClientFeatures
+from cuda_lsp.server.messages import Configure
+from cuda_lsp.server.rpc import Connection, optional
+
+_SECTION = "cudaLsp"
+
+
+class Configuration:
+    def __init__(self, initialize: Any) -> None:
+        options = optional(initialize, "initializationOptions", dict)
+        self._initial = _given(optional(options, _SECTION, dict) or options)
+        self._pushed: dict[str, Any] = {}
+        self._pulled: dict[str | None, dict[str, Any]] = {}  # by folder URI
+        folders = optional(initialize, "workspaceFolders", list) or [{"uri": optional(initialize, "rootUri", str)}]
+        self._folders = _paths(folders)
+
+    @property
+    def first_folder(self) -> str:
+        return next(iter(self._folders.values()), None) or tempfile.gettempdir()
+
+    def pushed(self, params: Any) -> None:
+        if (settings := optional(params, "settings", dict)) is not None:
+            self._pushed = _given(settings.get(_SECTION))
+
+    def folders_changed(self, params: Any) -> None:
+        for uri in _paths(optional(params, "event.removed", list) or []):
+            self._folders.pop(uri, None)
+        self._folders |= _paths(optional(params, "event.added", list) or [])
+
+    async def pull(self, connection: Connection) -> None:
+        scopes = [None, *self._folders]
+        items = [{"section": _SECTION} | ({"scopeUri": scope} if scope else {}) for scope in scopes]
+        with suppress(JsonRpcException):
+            answers = await connection.request(WORKSPACE_CONFIGURATION, {"items": items})
+            if isinstance(answers, list):
+                sections = zip(scopes, answers, strict=False)
+                self._pulled = {scope: _given(section) for scope, section in sections if isinstance(section, dict)}
+
+    def message(self, client: ClientFeatures) -> Configure:
+        everywhere = self._pulled.get(None, self._pushed)
+        folders = {path: self._initial | self._pulled.get(uri, everywhere) for uri, path in self._folders.items()}
+        return Configure(client.encoding, client.report, self._initial | everywhere, folders)
+
+
+def _given(settings: Any) -> dict[str, Any]:
+    """Editors send every setting that they know of, with an empty value for those that the user left alone."""
+    if not isinstance(settings, dict):
+        return {}
+    return {name: value for name, value in settings.items() if value not in (None, "", [], {})}
+
+
+def _paths(folders: list[Any]) -> dict[str, str]:
+    uris = filter(None, (optional(folder, "uri", str) for folder in folders))
+    return {uri: path for uri in uris if (path := to_fs_path(uri))}

@@ -1,0 +1,110 @@
+"""An open document in the server process: its text, its last report, and how the two differ."""
+
+import asyncio
+import re
+from bisect import bisect_left
+from contextlib import suppress
+from typing import Any
+
+from cuda_lsp.ide.view import View
+from cuda_lsp.server import delta
+from cuda_lsp.server.messages import Snapshot, Update
+from cuda_lsp.server.positions import Positions
+from cuda_lsp.server.rpc import field, optional, position
+
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")  # JSON can carry one, and no encoding can
+_LONGEST_WAIT = 2.0
+
+
+class Drift:
+    """Follows lines between the text of a report and the text now. What was edited is taken as one run of lines."""
+
+    def __init__(self, then: str, now: str) -> None:
+        shorter = range(min(len(then), len(now)))
+        head = bisect_left(shorter, True, key=lambda n: not now.startswith(then[: n + 1]))
+        tail = bisect_left(shorter[: len(shorter) - head], True, key=lambda n: not now.endswith(then[-n - 1 :]))
+        self._first = _line_at(then, head)
+        self._last_then, self._last_now = _line_at(then, len(then) - tail), _line_at(now, len(now) - tail)
+
+    def forward(self, line: int) -> int | None:
+        return _follow(line, self._first, self._last_then, self._last_now)
+
+    def back(self, line: int) -> int | None:
+        return _follow(line, self._first, self._last_now, self._last_then)
+
+
+def _line_at(text: str, offset: int) -> int:
+    return 1 + text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset)
+
+
+def _follow(line: int, first: int, last: int, new_last: int) -> int | None:
+    if line <= first or last == new_last:
+        return line
+    return line + new_last - last if line >= last else None
+
+
+class Document:
+    def __init__(self, key: int, uri: str, path: str, encoding: str) -> None:
+        self.key, self.uri, self.path, self._encoding = key, uri, path, encoding
+        self.text, self.version, self.revision = "", 0, 0
+        self.positions = Positions("", encoding)
+        self.view = View(delta.EMPTY)
+        self.crashes = 0  # of the worker, on this very text
+        self._current = asyncio.Event()  # the view is for this text, its headers and the settings, as they stand
+        self._delivered = asyncio.Event()  # the view is the report whose diagnostics the editor has
+        self._delivered.set()
+        self._drift: Drift | None = None
+
+    @property
+    def outdated(self) -> bool:
+        return not self._current.is_set()
+
+    @property
+    def drift(self) -> Drift:
+        if self._drift is None:
+            report = self.view.report
+            self._drift = Drift(report.sources.get(report.path, ""), self.text) if self.outdated else Drift("", "")
+        return self._drift
+
+    def update(self) -> Update:
+        return Update(self.key, self.uri, self.path, self.version, self.revision, self.text)
+
+    def change(self, version: int, changes: list[Any]) -> None:
+        """We ask for whole texts, but take ranges too."""
+        text = self.text
+        for change in changes:
+            new = field(change, "text", str)
+            if optional(change, "range", dict) is not None:
+                positions = Positions(text, self._encoding)
+                start = positions.lines.offset(*positions.decode(*position(change, "range.start")))
+                end = positions.lines.offset(*positions.decode(*position(change, "range.end")))
+                new = text[:start] + new + text[max(start, end) :]
+            text = new if new.isascii() else _HALF_A_PAIR.sub("\ufffd", new)
+        self.text, self.version, self.positions = text, version, Positions(text, self._encoding)
+        self.revision += 1
+        self.crashes = 0
+        self.outdate()
+
+    def outdate(self) -> None:
+        self._current.clear()
+        self._drift = None
+
+    def expect_snapshot(self) -> None:
+        self._delivered.clear()
+
+    def accept(self, snapshot: Snapshot) -> None:
+        self.view = View(delta.apply(self.view.report, snapshot.changes), self.view, snapshot.assumed_target)
+        self._drift = None
+        self._delivered.set()
+        if snapshot.revision == self.revision:
+            self._current.set()
+
+    def worker_lost(self) -> None:
+        self._delivered.set()
+
+    async def settle(self, *, analysis: bool = False) -> None:
+        """Wait for a report that is already on its way; with `analysis`, for that of the text as it stands."""
+        for event in (self._current, self._delivered) if analysis else (self._delivered,):
+            if not event.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(event.wait(), _LONGEST_WAIT)
