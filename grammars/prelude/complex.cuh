@@ -54,12 +54,16 @@ template <class T> complex<T> operator/(__same<T> x, complex<T> z) { return conj
 template <class T> T real(complex<T> z) { return z.__re; }
 template <class T> T imag(complex<T> z) { return z.__im; }
 template <class T> T norm(complex<T> z) { return z.__re * z.__re + z.__im * z.__im; }
-template <class T> T abs(complex<T> z) { return hypot(z.__re, z.__im); }
 template <class T> T arg(complex<T> z) { return atan2(z.__im, z.__re); }
 template <class T> complex<T> conj(complex<T> z) { return {z.__re, -z.__im}; }
 template <class T> complex<T> polar(T length, T angle) { auto unit = __sin_and_cos(angle); return {length * unit.y, length * unit.x}; }
-template <class T> complex<T> exp(complex<T> z) { return polar(exp(z.__re), z.__im); }
-template <class T> complex<T> log(complex<T> z) { return {log(abs(z)), arg(z)}; }
-template <class T> complex<T> sqrt(complex<T> z) { T re = sqrt((abs(z) + z.__re) / 2); return {re, z.__im / (re + re)}; }
 
+}
+
+// These overload the real functions, so they stand beside them.
+namespace __c_library {
+template <class T> T abs(std::complex<T> z) { return hypot(z.__re, z.__im); }
+template <class T> std::complex<T> exp(std::complex<T> z) { return std::polar(exp(z.__re), z.__im); }
+template <class T> std::complex<T> log(std::complex<T> z) { return {log(abs(z)), arg(z)}; }
+template <class T> std::complex<T> sqrt(std::complex<T> z) { T re = sqrt((abs(z) + z.__re) / 2); return {re, z.__im / (re + re)}; }
 }

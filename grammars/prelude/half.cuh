@@ -2,11 +2,14 @@
 
 #define ONE __op__(pure, 1, 0)
 
-#define OPERATOR(H, symbol, cost) \
-    cost H operator symbol(H, H); \
-    H &operator symbol##=(H &a, H b) { return a = a symbol b; }
+#define COMPOUND(H, symbol) H &operator symbol##=(H other) { return *this = *this symbol other; }
+#define COMPOUNDS(H) COMPOUND(H, +) COMPOUND(H, -) COMPOUND(H, *) COMPOUND(H, /)
 #define OPERATORS(H) \
-    OPERATOR(H, +, ONE) OPERATOR(H, -, ONE) OPERATOR(H, *, ONE) OPERATOR(H, /, __op__(pure, 10, 3)) \
+    struct H; \
+    ONE H operator+(H, H); \
+    ONE H operator-(H, H); \
+    ONE H operator*(H, H); \
+    __op__(pure, 10, 3) H operator/(H, H); \
     ONE H operator-(H); \
     ONE bool operator==(H, H); \
     ONE bool operator!=(H, H); \
@@ -17,6 +20,7 @@
 
 // `name` is how the format is spelled within its functions' names.
 #define FORMAT(H, name) \
+    OPERATORS(H) OPERATORS(H##2) \
     struct H##_raw { unsigned short x; }; \
     struct __align__(4) H##2_raw { unsigned short x, y; }; \
     ONE ushort __##name##_bits(float); \
@@ -29,14 +33,15 @@
         H(H##_raw raw) : __x(raw.x) {} \
         operator float() const { return __##name##_value(__x); } \
         operator H##_raw() const { return {__x}; } \
+        COMPOUNDS(H) \
     }; \
     struct __align__(4) H##2 { \
         H x, y; \
         H##2() = default; \
         H##2(H low, H high) : x(low), y(high) {} \
         H##2(H##2_raw raw) { *this = __bit_cast<H##2>(raw); } \
+        COMPOUNDS(H##2) \
     }; \
-    OPERATORS(H) OPERATORS(H##2) \
     ONE float __##name##2float(H); \
     ONE H __float2##name(float); \
     ONE H __float2##name##_rn(float); \
@@ -151,12 +156,8 @@ typedef unsigned __nv_fp8x4_storage_t;
 enum __nv_saturation_t { __NV_NOSAT, __NV_SATFINITE };
 enum __nv_fp8_interpretation_t { __NV_E4M3, __NV_E5M2 };
 
-// One instruction from sm_89 on, and a short routine before.
-#if __CUDA_ARCH__ >= 890
-#define NARROW ONE
-#else
-#define NARROW __op__(pure, 30, 4)
-#endif
+// One instruction from sm_89 on, and a short routine before: this cost lies between.
+#define NARROW __op__(pure, 8, 2)
 NARROW __nv_fp8_storage_t __nv_cvt_float_to_fp8(float, int, int);
 NARROW __nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(__half_raw, int, int);
 NARROW __nv_fp8_storage_t __nv_cvt_bfloat16raw_to_fp8(__nv_bfloat16_raw, int, int);

@@ -1,8 +1,9 @@
 // <cmath> and CUDA's additions to it.
 //
 // Each line declares `namef(float)`, `name(float)` and `name(double)`, given the float and the double cost.
+// The double form comes first, so that it wins the tie for an integer argument.
 
-#define FREE __op__(pure, 1, 0)
+#define SINGLE __op__(pure, 1, 0)
 #define INLINE(instructions, scratch) __op__(pure, instructions, scratch)
 #define BRANCHY(...) __op__(library, __VA_ARGS__)
 
@@ -10,56 +11,53 @@
 #define BINARY(name, single, twice) \
     twice double name(double, double); single float name(float, float); single float name##f(float, float);
 
-// The standard's functions are also in std, and take integers and mixed arguments as double.
-#define STANDARD_UNARY(name, single, twice) \
-    UNARY(name, single, twice) \
-    template <class T> twice __for_numbers<double, T> name(T); \
-    namespace std { using ::name; using ::name##f; }
-#define STANDARD_BINARY(name, single, twice) \
+// With arguments of two types, the standard's functions work in double.
+#define MIXED(name, single, twice) \
     BINARY(name, single, twice) \
-    template <class A, class B> twice __for_numbers<double, A, B> name(A, B); \
-    namespace std { using ::name; using ::name##f; }
+    template <class A, class B> twice __for_numbers<double, A, B> name(A, B);
 
-STANDARD_UNARY(fabs, FREE, FREE)
-STANDARD_UNARY(floor, FREE, FREE)
-STANDARD_UNARY(ceil, FREE, FREE)
-STANDARD_UNARY(trunc, FREE, FREE)
-STANDARD_UNARY(rint, FREE, FREE)
-STANDARD_UNARY(nearbyint, FREE, FREE)
-STANDARD_UNARY(round, INLINE(3, 0), INLINE(3, 0))
-STANDARD_UNARY(sqrt, BRANCHY(11, 5) __fast__(1, 0), BRANCHY(36, 8))
-STANDARD_UNARY(cbrt, INLINE(16, 4), BRANCHY(40, 8))
-STANDARD_UNARY(exp, INLINE(8, 2) __fast__(2, 0), BRANCHY(33, 2))
-STANDARD_UNARY(exp2, INLINE(4, 0) __fast__(1, 0), BRANCHY(36, 2))
-STANDARD_UNARY(expm1, INLINE(28, 3), BRANCHY(49, 2))
-STANDARD_UNARY(log, INLINE(25, 2) __fast__(2, 0), BRANCHY(60, 4))
-STANDARD_UNARY(log2, INLINE(27, 2) __fast__(1, 0), BRANCHY(62, 4))
-STANDARD_UNARY(log10, INLINE(26, 2) __fast__(2, 0), BRANCHY(62, 4))
-STANDARD_UNARY(log1p, BRANCHY(27, 4), BRANCHY(106, 11))
-STANDARD_UNARY(sin, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(36, 12, 40))
-STANDARD_UNARY(cos, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(38, 12, 40))
-STANDARD_UNARY(tan, BRANCHY(125, 13) __fast__(5, 0), BRANCHY(46, 12, 40))
-STANDARD_UNARY(asin, INLINE(22, 2), BRANCHY(56, 6))
-STANDARD_UNARY(acos, INLINE(23, 2), BRANCHY(67, 8))
-STANDARD_UNARY(atan, INLINE(18, 2), BRANCHY(38, 2))
-STANDARD_UNARY(sinh, INLINE(23, 4), BRANCHY(82, 17))
-STANDARD_UNARY(cosh, INLINE(15, 2), BRANCHY(35, 2))
-STANDARD_UNARY(tanh, INLINE(15, 4) __fast__(1, 0), BRANCHY(56, 4))
-STANDARD_UNARY(asinh, BRANCHY(40, 4), BRANCHY(135, 13))
-STANDARD_UNARY(acosh, BRANCHY(41, 4), BRANCHY(129, 11))
-STANDARD_UNARY(atanh, BRANCHY(35, 4), BRANCHY(130, 15))
-STANDARD_UNARY(erf, INLINE(21, 4), INLINE(51, 4))
-STANDARD_UNARY(erfc, INLINE(45, 8), BRANCHY(98, 16))
-STANDARD_UNARY(lgamma, BRANCHY(211, 7), BRANCHY(141, 20))
-STANDARD_UNARY(tgamma, BRANCHY(160, 10), BRANCHY(423, 24))
-STANDARD_BINARY(fmin, FREE, INLINE(6, 0))
-STANDARD_BINARY(fmax, FREE, INLINE(6, 0))
-STANDARD_BINARY(copysign, FREE, FREE)
-STANDARD_BINARY(pow, BRANCHY(85, 6) __fast__(3, 0), BRANCHY(64, 20))
-STANDARD_BINARY(atan2, BRANCHY(43, 12), BRANCHY(82, 13))
-STANDARD_BINARY(hypot, BRANCHY(26, 5), INLINE(40, 6))
-STANDARD_BINARY(fmod, BRANCHY(66, 7), BRANCHY(236, 6))
-STANDARD_BINARY(remainder, BRANCHY(85, 9), BRANCHY(242, 10))
+namespace __c_library {
+
+UNARY(fabs, SINGLE, SINGLE)
+UNARY(floor, SINGLE, SINGLE)
+UNARY(ceil, SINGLE, SINGLE)
+UNARY(trunc, SINGLE, SINGLE)
+UNARY(rint, SINGLE, SINGLE)
+UNARY(nearbyint, SINGLE, SINGLE)
+UNARY(round, INLINE(3, 0), INLINE(3, 0))
+UNARY(sqrt, BRANCHY(11, 5) __fast__(1, 0), BRANCHY(36, 8))
+UNARY(cbrt, INLINE(16, 4), BRANCHY(40, 8))
+UNARY(exp, INLINE(8, 2) __fast__(2, 0), BRANCHY(33, 2))
+UNARY(exp2, INLINE(4, 0) __fast__(1, 0), BRANCHY(36, 2))
+UNARY(expm1, INLINE(28, 3), BRANCHY(49, 2))
+UNARY(log, INLINE(25, 2) __fast__(2, 0), BRANCHY(60, 4))
+UNARY(log2, INLINE(27, 2) __fast__(1, 0), BRANCHY(62, 4))
+UNARY(log10, INLINE(26, 2) __fast__(2, 0), BRANCHY(62, 4))
+UNARY(log1p, BRANCHY(27, 4), BRANCHY(106, 11))
+UNARY(sin, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(36, 12, 40))
+UNARY(cos, BRANCHY(130, 13) __fast__(2, 0), BRANCHY(38, 12, 40))
+UNARY(tan, BRANCHY(125, 13) __fast__(5, 0), BRANCHY(46, 12, 40))
+UNARY(asin, INLINE(22, 2), BRANCHY(56, 6))
+UNARY(acos, INLINE(23, 2), BRANCHY(67, 8))
+UNARY(atan, INLINE(18, 2), BRANCHY(38, 2))
+UNARY(sinh, INLINE(23, 4), BRANCHY(82, 17))
+UNARY(cosh, INLINE(15, 2), BRANCHY(35, 2))
+UNARY(tanh, INLINE(15, 4) __fast__(1, 0), BRANCHY(56, 4))
+UNARY(asinh, BRANCHY(40, 4), BRANCHY(135, 13))
+UNARY(acosh, BRANCHY(41, 4), BRANCHY(129, 11))
+UNARY(atanh, BRANCHY(35, 4), BRANCHY(130, 15))
+UNARY(erf, INLINE(21, 4), INLINE(51, 4))
+UNARY(erfc, INLINE(45, 8), BRANCHY(98, 16))
+UNARY(lgamma, BRANCHY(211, 7), BRANCHY(141, 20))
+UNARY(tgamma, BRANCHY(160, 10), BRANCHY(423, 24))
+MIXED(fmin, SINGLE, INLINE(6, 0))
+MIXED(fmax, SINGLE, INLINE(6, 0))
+MIXED(copysign, SINGLE, SINGLE)
+MIXED(pow, BRANCHY(85, 6) __fast__(3, 0), BRANCHY(64, 20))
+MIXED(atan2, BRANCHY(43, 12), BRANCHY(82, 13))
+MIXED(hypot, BRANCHY(26, 5), INLINE(40, 6))
+MIXED(fmod, BRANCHY(66, 7), BRANCHY(236, 6))
+MIXED(remainder, BRANCHY(85, 9), BRANCHY(242, 10))
 
 UNARY(rsqrt, INLINE(4, 0) __fast__(1, 0), BRANCHY(20, 2))
 UNARY(rcbrt, INLINE(17, 6), BRANCHY(42, 10))
@@ -84,12 +82,12 @@ BINARY(nextafter, BRANCHY(26, 0), BRANCHY(29, 2))
 
 // The functions of other shapes, declared once for each precision. `f` is the suffix of its C name.
 #define PRECISION(T, f, lengths, bessel) \
-    FREE T fma##f(T, T, T); \
+    SINGLE T fma##f(T, T, T); \
     INLINE(4, 1) T ldexp##f(T, int); \
     INLINE(4, 1) T scalbn##f(T, int); \
     INLINE(12, 1) int ilogb##f(T); \
-    FREE long lrint##f(T); \
-    FREE long long llrint##f(T); \
+    SINGLE long lrint##f(T); \
+    SINGLE long long llrint##f(T); \
     INLINE(3, 0) long lround##f(T); \
     INLINE(3, 0) long long llround##f(T); \
     lengths T norm3d##f(T, T, T); \
@@ -110,11 +108,11 @@ INLINE(47, 4) double2 __sin_and_cos_pi(double);
 PRECISION(float, f, BRANCHY(33, 5), BRANCHY(777, 18, 32))
 PRECISION(double, , BRANCHY(66, 8), BRANCHY(1253, 22, 40))
 
-FREE float fma(float, float, float);
-template <class A, class B, class C> FREE __for_numbers<double, A, B> fma(A, B, C);
+SINGLE float fma(float, float, float);
+template <class A, class B, class C> SINGLE __for_numbers<double, A, B> fma(A, B, C);
 INLINE(4, 1) float ldexp(float, int);
 INLINE(4, 1) float scalbn(float, int);
-FREE long lrint(float);
+SINGLE long lrint(float);
 INLINE(3, 0) long lround(float);
 float modf(float x, float *whole) { return modff(x, whole); }
 float frexp(float x, int *exponent) { return frexpf(x, exponent); }
@@ -122,53 +120,37 @@ void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 void sincospi(float x, float *sine, float *cosine) { sincospif(x, sine, cosine); }
 float fdividef(float x, float y) { return x / y; }
 
-#define CLASSIFY(name) \
-    template <class T> FREE __for_numbers<bool, T> name(T); \
-    FREE bool name(float); \
-    namespace std { using ::name; }
+#define CLASSIFY(name) SINGLE bool name(double); SINGLE bool name(float);
 CLASSIFY(isnan)
 CLASSIFY(isinf)
 CLASSIFY(isfinite)
 CLASSIFY(signbit)
-FREE int __isnanf(float);
-FREE int __isinff(float);
+SINGLE int __isnanf(float);
+SINGLE int __isinff(float);
 
-FREE int abs(int);
-FREE long abs(long);
-FREE long long abs(long long);
-FREE float abs(float);
-FREE double abs(double);
-FREE long labs(long);
-FREE long long llabs(long long);
+SINGLE int abs(int);
+SINGLE long abs(long);
+SINGLE long long abs(long long);
+SINGLE float abs(float);
+SINGLE double abs(double);
+SINGLE long labs(long);
+SINGLE long long llabs(long long);
+
+}
 
 // The template serves mixed and narrow arguments, which take the usual arithmetic conversions.
 #define EXTREME(name) \
-    FREE int name(int, int); \
-    FREE unsigned name(unsigned, unsigned); \
-    FREE float name(float, float); \
+    SINGLE int name(int, int); \
+    SINGLE unsigned name(unsigned, unsigned); \
+    SINGLE float name(float, float); \
     INLINE(6, 0) double name(double, double); \
     INLINE(4, 0) long name(long, long); \
     INLINE(4, 0) unsigned long name(unsigned long, unsigned long); \
     INLINE(4, 0) long long name(long long, long long); \
     INLINE(4, 0) unsigned long long name(unsigned long long, unsigned long long); \
-    template <class A, class B> FREE __for_numbers<decltype(A() + B()), A, B> name(A, B); \
-    FREE unsigned u##name(unsigned, unsigned); \
+    template <class A, class B> SINGLE __for_numbers<decltype(A() + B()), A, B> name(A, B); \
+    SINGLE unsigned u##name(unsigned, unsigned); \
     INLINE(4, 0) long long ll##name(long long, long long); \
     INLINE(4, 0) unsigned long long ull##name(unsigned long long, unsigned long long);
 EXTREME(min)
 EXTREME(max)
-
-namespace std {
-using ::abs;
-using ::fma;
-using ::fmaf;
-using ::fdim;
-using ::nextafter;
-using ::ldexp;
-using ::scalbn;
-using ::frexp;
-using ::modf;
-using ::lrint;
-using ::lround;
-using ::llround;
-}

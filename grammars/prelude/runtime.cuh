@@ -22,9 +22,11 @@ unsigned __nvvm_get_smem_pointer(void *pointer) { return (size_t)pointer; }
 __op__(pure, 1, 0) unsigned __isGlobal(const void *);
 __op__(pure, 1, 0) unsigned __isShared(const void *);
 
+namespace __c_library {
 __op__(call, 8, 16) int printf(const char *, ...);
 __op__(call, 6, 16) void *malloc(size_t);
 __op__(call, 6, 16) void free(void *);
+}
 __op__(call, 14, 14) void __assert_fail(...);
 
 __op__(effect, 1, 0) clock_t clock();
@@ -33,9 +35,3 @@ __op__(effect, 1, 0) void __nanosleep(unsigned);
 __op__(effect, 1, 0) void __trap();
 __op__(effect, 1, 0) void __brkpt();
 __op__(effect, 1, 0) void __prof_trigger(int);
-
-namespace std {
-using ::printf;
-using ::malloc;
-using ::free;
-}

@@ -1,26 +1,31 @@
 // Scalar aliases, vector types, the built-in variables, and the host types that reach kernels and launches.
 
-#define STANDARD_ALIAS(name, type) typedef type name; namespace std { using ::name; }
-STANDARD_ALIAS(size_t, unsigned long)
-STANDARD_ALIAS(ptrdiff_t, long)
-STANDARD_ALIAS(intptr_t, long)
-STANDARD_ALIAS(uintptr_t, unsigned long)
-STANDARD_ALIAS(int8_t, signed char)
-STANDARD_ALIAS(uint8_t, unsigned char)
-STANDARD_ALIAS(int16_t, short)
-STANDARD_ALIAS(uint16_t, unsigned short)
-STANDARD_ALIAS(int32_t, int)
-STANDARD_ALIAS(uint32_t, unsigned)
-STANDARD_ALIAS(int64_t, long)
-STANDARD_ALIAS(uint64_t, unsigned long)
-STANDARD_ALIAS(int_fast32_t, long)
-STANDARD_ALIAS(uint_fast32_t, unsigned long)
-STANDARD_ALIAS(uint_fast64_t, unsigned long)
+// What C declares globally and C++ repeats in std.
+namespace __c_library {
+typedef unsigned long size_t;
+typedef long ptrdiff_t;
+typedef long intptr_t;
+typedef unsigned long uintptr_t;
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef long int64_t;
+typedef unsigned long uint64_t;
+typedef long int_fast32_t;
+typedef unsigned long uint_fast32_t;
+typedef unsigned long uint_fast64_t;
 typedef signed char int_fast8_t;
 typedef unsigned char uint_fast8_t;
 typedef long int_fast64_t;
 typedef long intmax_t;
 typedef unsigned long uintmax_t;
+}
+using namespace __c_library;
+namespace std { using namespace __c_library; }
+
 typedef long ssize_t;
 typedef long off_t;
 typedef long clock_t;
@@ -64,8 +69,6 @@ VECTORS(float, float, 8, 16)
 VECTORS(double, double, 16, 16)
 
 #define WIDE_VECTORS(name, T) VECTOR4(name##4_16a, T, 16) VECTOR4(name##4_32a, T, 32)
-WIDE_VECTORS(long, long)
-WIDE_VECTORS(ulong, unsigned long)
 WIDE_VECTORS(longlong, long long)
 WIDE_VECTORS(ulonglong, unsigned long long)
 WIDE_VECTORS(double, double)
@@ -122,5 +125,4 @@ enum cudaFuncAttribute {
     cudaFuncAttributePreferredSharedMemoryCarveout = 9,
     cudaFuncAttributeNonPortableClusterSizeAllowed = 14
 };
-enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
 enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
