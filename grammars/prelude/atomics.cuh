@@ -15,8 +15,14 @@ EVERY_SCOPE(ATOMIC, atomicOr)
 EVERY_SCOPE(ATOMIC, atomicXor)
 EVERY_SCOPE(SWAP_IF_EQUAL, atomicCAS)
 
-enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
-enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };
+enum {
+    __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE,
+    __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST
+};
+enum {
+    __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,
+    __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM
+};
 template <class T> __op__(atomic, 1, 0) T __nv_atomic_load_n(const T *, int = 0, int = 0);
 template <class T> __op__(store, 1, 0) void __nv_atomic_store_n(T *, __same<T>, int = 0, int = 0);
 template <class T> __op__(atomic, 1, 0) T __nv_atomic_fetch_add(T *, __same<T>, int = 0, int = 0);
@@ -65,7 +71,9 @@ template <class T, class Cell> struct __atomic_cell {
         expected = atomicCAS(&__cell, wanted, value);
         return expected == wanted;
     }
-    bool compare_exchange_weak(T &expected, T value, int = 0, int = 0) { return compare_exchange_strong(expected, value); }
+    bool compare_exchange_weak(T &expected, T value, int = 0, int = 0) {
+        return compare_exchange_strong(expected, value);
+    }
     void wait(T old, int = 0) const { while (load() == old) {} }
     void notify_one() {}
     void notify_all() {}

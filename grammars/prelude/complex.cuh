@@ -11,7 +11,11 @@
     Z cuCmul##f(Z a, Z b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; } \
     Z cuCfma##f(Z a, Z b, Z c) { return cuCadd##f(cuCmul##f(a, b), c); } \
     T cuCabs##f(Z z) { T ratio = z.x / z.y; return z.y * sqrt##f(1 + ratio * ratio); } \
-    Z cuCdiv##f(Z a, Z b) { Z top = cuCmul##f(a, cuConj##f(b)); T by = 1 / (b.x * b.x + b.y * b.y); return {top.x * by, top.y * by}; }
+    Z cuCdiv##f(Z a, Z b) { \
+        Z top = cuCmul##f(a, cuConj##f(b)); \
+        T by = 1 / (b.x * b.x + b.y * b.y); \
+        return {top.x * by, top.y * by}; \
+    }
 C_COMPLEX(cuFloatComplex, float, f)
 C_COMPLEX(cuDoubleComplex, double, )
 typedef float2 cuComplex;
@@ -56,7 +60,10 @@ template <class T> T imag(complex<T> z) { return z.__im; }
 template <class T> T norm(complex<T> z) { return z.__re * z.__re + z.__im * z.__im; }
 template <class T> T arg(complex<T> z) { return atan2(z.__im, z.__re); }
 template <class T> complex<T> conj(complex<T> z) { return {z.__re, -z.__im}; }
-template <class T> complex<T> polar(T length, T angle) { auto unit = __sin_and_cos(angle); return {length * unit.y, length * unit.x}; }
+template <class T> complex<T> polar(T length, T angle) {
+    auto unit = __sin_and_cos(angle);
+    return {length * unit.y, length * unit.x};
+}
 
 }
 
@@ -65,5 +72,8 @@ namespace __c_library {
 template <class T> T abs(std::complex<T> z) { return hypot(z.__re, z.__im); }
 template <class T> std::complex<T> exp(std::complex<T> z) { return std::polar(exp(z.__re), z.__im); }
 template <class T> std::complex<T> log(std::complex<T> z) { return {log(abs(z)), arg(z)}; }
-template <class T> std::complex<T> sqrt(std::complex<T> z) { T re = sqrt((abs(z) + z.__re) / 2); return {re, z.__im / (re + re)}; }
+template <class T> std::complex<T> sqrt(std::complex<T> z) {
+    T re = sqrt((abs(z) + z.__re) / 2);
+    return {re, z.__im / (re + re)};
+}
 }

@@ -1,14 +1,17 @@
 // CUB's block and warp primitives. Each TempStorage has its true size. The bodies compute nothing useful: they
 // hold as many values at once as the real algorithms do, and touch shared memory when those do.
 
-enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
+enum cudaSharedMemConfig {
+    cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte
+};
 
 namespace cub {
 
 enum BlockReduceAlgorithm { BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY, BLOCK_REDUCE_RAKING, BLOCK_REDUCE_WARP_REDUCTIONS };
 enum BlockScanAlgorithm { BLOCK_SCAN_RAKING, BLOCK_SCAN_RAKING_MEMOIZE, BLOCK_SCAN_WARP_SCANS };
 #define ARRANGEMENTS(kind) { \
-    kind##_DIRECT, kind##_STRIPED, kind##_VECTORIZE, kind##_TRANSPOSE, kind##_WARP_TRANSPOSE, kind##_WARP_TRANSPOSE_TIMESLICED }
+    kind##_DIRECT, kind##_STRIPED, kind##_VECTORIZE, kind##_TRANSPOSE, \
+    kind##_WARP_TRANSPOSE, kind##_WARP_TRANSPOSE_TIMESLICED }
 enum BlockLoadAlgorithm ARRANGEMENTS(BLOCK_LOAD);
 enum BlockStoreAlgorithm ARRANGEMENTS(BLOCK_STORE);
 
@@ -66,15 +69,19 @@ template <class T, int Warps> struct __align__(16) __scan_by_warps {
     char bytes[(sizeof(__used) + 31) / 32 * 32];
 };
 template <class T, int Threads, int Algorithm> using __scan_storage = std::conditional_t<
-    (Algorithm == BLOCK_SCAN_WARP_SCANS && Threads % 32 == 0), __scan_by_warps<T, (Threads + 31) / 32>, __scan_by_raking<T, Threads>>;
+    (Algorithm == BLOCK_SCAN_WARP_SCANS && Threads % 32 == 0), __scan_by_warps<T, (Threads + 31) / 32>,
+    __scan_by_raking<T, Threads>>;
 
 // A tile in transit, with a cell of padding in every 32 when rows would otherwise fall on one bank.
-constexpr int __padded(int cells, int items) { return items > 4 && __is_power_of_two(items) ? cells + cells / 32 : cells; }
+constexpr int __padded(int cells, int items) {
+    return items > 4 && __is_power_of_two(items) ? cells + cells / 32 : cells;
+}
 template <class T, int Threads, int Items, bool Sliced = false> struct __align__(16) __tile {
     T cells[__padded((Sliced && Threads > 32 ? 32 : Threads) * Items, Items)];
 };
 template <class T, int Threads, int Items, int Arrangement> using __transpose_storage = std::conditional_t<
-    (Arrangement >= BLOCK_LOAD_TRANSPOSE), __tile<T, Threads, Items, Arrangement == BLOCK_LOAD_WARP_TRANSPOSE_TIMESLICED>, NullType>;
+    (Arrangement >= BLOCK_LOAD_TRANSPOSE), __tile<T, Threads, Items, Arrangement == BLOCK_LOAD_WARP_TRANSPOSE_TIMESLICED>,
+    NullType>;
 
 template <class T> struct __collective { T *__cells; };
 
@@ -124,16 +131,21 @@ template <class T, int Lanes = 32> struct WarpReduce : __reducer<T, Lanes, false
 template <class T, int X, BlockReduceAlgorithm Algorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int Y = 1, int Z = 1>
 struct BlockReduce : __reducer<T, X * Y * Z, true> {
     static constexpr int __threads = X * Y * Z;
-    STORED_IN(BlockReduce, std::conditional_t<Algorithm == BLOCK_REDUCE_WARP_REDUCTIONS, __reduce_by_warps<T, __threads>,
-        std::conditional_t<Algorithm == BLOCK_REDUCE_RAKING, __reduce_by_raking<T, __threads>, __reduce_commuting<T, __threads>>>)
+    STORED_IN(BlockReduce, std::conditional_t<Algorithm == BLOCK_REDUCE_WARP_REDUCTIONS,
+        __reduce_by_warps<T, __threads>,
+        std::conditional_t<Algorithm == BLOCK_REDUCE_RAKING, __reduce_by_raking<T, __threads>,
+        __reduce_commuting<T, __threads>>>)
 };
 
 // A scan's last argument either receives the total or is called with it to give a prefix.
 template <class T, int Threads> struct __scanner : __collective<T> {
     static void __tell(T &aggregate, T total, T &) { aggregate = total; }
-    template <class Callback> static void __tell(Callback &callback, T total, T &prefix) { prefix = prefix + callback(total); }
+    template <class Callback> static void __tell(Callback &callback, T total, T &prefix) {
+        prefix = prefix + callback(total);
+    }
 
-    template <class In, class Out, class Op, class... Last> void InclusiveScan(In &&input, Out &output, Op op, Last &...last) {
+    template <class In, class Out, class Op, class... Last>
+    void InclusiveScan(In &&input, Out &output, Op op, Last &...last) {
         T prefix = __fold(input, op), total = prefix;
         if constexpr (Threads > 32 || !__is_power_of_two(Threads)) {
             constexpr int segment = (Threads + 31) / 32;
@@ -159,10 +171,13 @@ template <class T, int Threads> struct __scanner : __collective<T> {
             output = prefix;
         }
     }
-    template <class In, class Out, class Op, class... Last> void ExclusiveScan(In &&input, Out &output, T, Op op, Last &...last) {
+    template <class In, class Out, class Op, class... Last>
+    void ExclusiveScan(In &&input, Out &output, T, Op op, Last &...last) {
         InclusiveScan(input, output, op, last...);
     }
-    template <class In, class Out, class Op> void ExclusiveScan(In &&input, Out &output, Op op) { InclusiveScan(input, output, op); }
+    template <class In, class Out, class Op> void ExclusiveScan(In &&input, Out &output, Op op) {
+        InclusiveScan(input, output, op);
+    }
 #define SUM(name) \
     template <class In, class Out, class... Last> void name(In &&input, Out &output, Last &...last) { \
         InclusiveScan(input, output, std::plus<>(), last...); \
@@ -258,10 +273,12 @@ struct BlockStore : __exchanger<T, N> {
 template <class T, int X, int Y = 1, int Z = 1> struct BlockAdjacentDifference : __collective<T> {
     struct __edges { T cells[2 * X * Y * Z]; };
     STORED_IN(BlockAdjacentDifference, __edges)
-    template <int N, class U, class Op, class... Edge> void SubtractLeft(T (&input)[N], U (&output)[N], Op op, Edge...) {
+    template <int N, class U, class Op, class... Edge>
+    void SubtractLeft(T (&input)[N], U (&output)[N], Op op, Edge...) {
         this->__cells[threadIdx.x] = input[N - 1];
         __syncthreads();
-        EACH(i, N) output[N - 1 - i] = op(input[N - 1 - i], i < N - 1 ? input[N - 2 - i] : this->__cells[threadIdx.x - 1]);
+        EACH(i, N) output[N - 1 - i] = op(input[N - 1 - i],
+            i < N - 1 ? input[N - 2 - i] : this->__cells[threadIdx.x - 1]);
     }
     template <class... A> void SubtractRight(A &&...arguments) { SubtractLeft(arguments...); }
 };
@@ -277,7 +294,8 @@ template <class T, int X, int N, class Value = NullType, int Bits = 4, bool Memo
 struct BlockRadixSort : __exchanger<T, N> {
     static constexpr int __threads = X * Y * Z;
     union __phases {
-        struct { unsigned counters[__threads * ((1 << Bits) / 2 + 1)]; __scan_storage<unsigned, __threads, Scan> scan; } ranking;
+        struct { unsigned counters[__threads * ((1 << Bits) / 2 + 1)];
+            __scan_storage<unsigned, __threads, Scan> scan; } ranking;
         __tile<T, __threads, N> keys;
         __tile<Value, __threads, N> values;
     };
@@ -300,7 +318,9 @@ struct BlockRadixSort : __exchanger<T, N> {
     }
 #define SORT(name) \
     void name(T (&keys)[N], int begin = 0, int end = 8 * sizeof(T)) { __sort(begin, end, keys); } \
-    void name(T (&keys)[N], Value (&values)[N], int begin = 0, int end = 8 * sizeof(T)) { __sort(begin, end, keys, values); }
+    void name(T (&keys)[N], Value (&values)[N], int begin = 0, int end = 8 * sizeof(T)) { \
+        __sort(begin, end, keys, values); \
+    }
     SORT(Sort)
     SORT(SortDescending)
     SORT(SortBlockedToStriped)

@@ -96,7 +96,8 @@ SOBOL(curandStateScrambledSobol64, unsigned long long, 64)
 typedef unsigned curandDirectionVectors32_t[32];
 typedef unsigned long long curandDirectionVectors64_t[64];
 
-template <class Word, class State> void curand_init(Word *directions, __same<Word> scramble, __same<Word> offset, State *state) {
+template <class Word, class State>
+void curand_init(Word *directions, __same<Word> scramble, __same<Word> offset, State *state) {
     state->i = offset;
     state->x = state->c = scramble;
 #pragma unroll

@@ -26,7 +26,9 @@ struct grid_group {
     static bool is_valid() { return true; }
     static void sync() { __sync_grid(); }
     static unsigned long long num_blocks() { return (ulong)gridDim.x * (gridDim.y * gridDim.z); }
-    static unsigned long long block_rank() { return ((ulong)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+    static unsigned long long block_rank() {
+        return ((ulong)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    }
     static unsigned long long thread_rank() { return block_rank() * thread_block::size() + __rank_in_block(); }
     static unsigned long long size() { return num_blocks() * thread_block::size(); }
     static unsigned long long num_threads() { return size(); }

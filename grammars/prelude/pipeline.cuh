@@ -63,12 +63,15 @@ pipeline<Scope> make_pipeline(const Group &group, pipeline_shared_state<Scope, S
     group.sync();
     return {state->__gates, Stages, 0, 0};
 }
-template <uint8_t Pending, class Pipeline> void pipeline_consumer_wait_prior(Pipeline &) { __pipeline_wait_prior(Pending); }
+template <uint8_t Pending, class Pipeline> void pipeline_consumer_wait_prior(Pipeline &) {
+    __pipeline_wait_prior(Pending);
+}
 
 template <class Sync> void memcpy_async(void *to, const void *from, size_t bytes, Sync &) {
     __pipeline_memcpy_async(to, from, bytes);
 }
-template <class Group, class Sync> void memcpy_async(const Group &group, void *to, const void *from, size_t bytes, Sync &) {
+template <class Group, class Sync>
+void memcpy_async(const Group &group, void *to, const void *from, size_t bytes, Sync &) {
     __copy_together(group, to, from, bytes);
 }
 

@@ -31,7 +31,9 @@ SURFACE(surf2DLayered, int, int, int)
 SURFACE(surfCubemap, int, int, int)
 
 #define INTO_POINTER(name) \
-    template <class T, class... A> void name(T *result, unsigned long long object, A... at) { *result = name<T>(object, at...); }
+    template <class T, class... A> void name(T *result, unsigned long long object, A... at) { \
+        *result = name<T>(object, at...); \
+    }
 INTO_POINTER(tex1Dfetch)
 INTO_POINTER(tex1D)
 INTO_POINTER(tex2D)

@@ -28,11 +28,12 @@ def layouts():
     for element, lanes in product(["char", "short", "int", "long", "longlong"], "1234"):
         yield from (f"{element}{lanes}", f"u{element}{lanes}")
     yield from (f"{element}{lanes}" for element, lanes in product(["float", "double"], "1234"))
-    yield from (
-        "dim3 double4_16a double4_32a ulonglong4_32a half half2 nv_bfloat16 nv_bfloat162 __half2_raw __nv_fp8_e4m3 "
-        "__nv_fp8x2_e5m2 __nv_fp8x4_e4m3 cudaPitchedPtr cudaExtent cudaLaunchConfig_t CUtensorMap cuDoubleComplex "
-        "thrust::complex<float> cuda::std::complex<double> cuda::atomic<int> cuda::barrier<cuda::thread_scope_block>"
-    ).split()
+    yield from ("dim3", "double4_16a", "double4_32a", "ulonglong4_32a", "cuDoubleComplex")
+    yield from ("half", "half2", "__half2_raw", "nv_bfloat16", "nv_bfloat162")
+    yield from ("__nv_fp8_e4m3", "__nv_fp8x2_e5m2", "__nv_fp8x4_e4m3")
+    yield from ("cudaPitchedPtr", "cudaExtent", "cudaLaunchConfig_t", "CUtensorMap")
+    yield from ("thrust::complex<float>", "cuda::std::complex<double>")
+    yield from ("cuda::atomic<int>", "cuda::barrier<cuda::thread_scope_block>")
     yield from (f"cuda::pipeline_shared_state<cuda::thread_scope_block, {stages}>" for stages in (1, 4))
     for shape, use, element in product(["16, 16, 16", "32, 8, 16"], "ab", ["half", "nv_bfloat16", "signed char"]):
         yield f"wmma::fragment<wmma::matrix_{use}, {shape}, {element}, wmma::row_major>"
