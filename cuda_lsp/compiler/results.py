@@ -8,6 +8,7 @@ from cuda_lsp.report import Figures, Function
 
 Backend = Literal["nvcc", "nvrtc"]
 Key = tuple[str, str, tuple[str, ...], str]  # path, instance, parameters, target
+Pressure = tuple[tuple[int, int], ...]  # (line, live registers)
 
 
 class Cancelled(Exception):
@@ -27,18 +28,29 @@ class Usage:
     spill_store_bytes: int
     spill_load_bytes: int
     shared_bytes: int
-    pressure: tuple[tuple[str, int, int], ...] = ()  # (path, line, live registers), if nvdisasm is installed
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    """One kernel as a compiler built it."""
+
+    usage: Usage
+    backend: Backend
+    version: str
+    symbol: str
+    cubin: bytes = field(repr=False)  # shared with the other kernels of its compile; kept for nvdisasm
 
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
     """One kernel on one target, with the text that it was measured on."""
 
-    usage: Usage
-    backend: Backend
-    version: str
+    compiled: Compiled
+    line: int  # of the kernel's name in the text that was compiled, which may since have moved
+    sources: Mapping[str, str] = field(repr=False)  # the newest text that it is known to be true of
     estimate: Figures  # the bare estimate of that text
-    sources: Mapping[str, str]
+    fingerprint: str | None  # of the code that the kernel depends on
+    pressure: Pressure | None = None  # None: nvdisasm has not been asked
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,68 @@
+import pytest
+
+from cuda_lsp.compiler import Measurements, confirm
+from cuda_lsp.compiler.results import Compiled, Measurement, Usage, key_of
+from cuda_lsp.report import Report
+
+
+def report(function, text):
+    return Report("/main.cu", ("sm_86",), (function,), sources={"/main.cu": text})
+
+
+def measured(function, usage, pressure=None):
+    compiled = Compiled(usage, "nvcc", "13.0.88", "_Z1kv", b"")
+    measurement = Measurement(compiled, 3, {"/main.cu": "old"}, function.targets["sm_86"], None, pressure)
+    return Measurements({key_of(function, "sm_86"): measurement})
+
+
+def shown(function, text, measurements):
+    return confirm(report(function, text), measurements).functions[0].targets["sm_86"]
+
+
+def test_the_same_text_shows_the_compilers_figures(kernel):
+    figures = shown(kernel(), "old", measured(kernel(), Usage(65, 16, 0, 0, 512)))
+    assert (figures.registers_low, figures.registers, figures.registers_high) == (65, 65, 65)
+    assert (figures.source, figures.compiler_version) == ("nvcc", "13.0.88")
+    assert (figures.stack_bytes, figures.shared_bytes, figures.estimate.registers) == (16, 512, 40)
+
+
+def test_pressure_follows_a_kernel_that_has_moved_and_leaves_out_its_callees(kernel):
+    known = measured(kernel(), Usage(65, 0, 0, 0, 0), pressure=((1, 90), (4, 10), (5, 60)))
+    figures = shown(kernel(line=13), "old", known)
+    assert (figures.details.pressure, figures.peak_line) == (((14, 10), (15, 60)), 15)
+
+
+@pytest.mark.parametrize(("estimate", "cap", "moved"), [(40, 255, 65), (46, 255, 71), (30, 255, 55), (60, 72, 72)])
+def test_an_edit_moves_the_figure_and_makes_it_an_estimate(kernel, estimate, cap, moved):
+    figures = shown(kernel(registers=estimate, cap=cap), "new", measured(kernel(), Usage(65, 0, 0, 0, 0)))
+    assert (figures.registers, figures.source, figures.compiler_version) == (moved, "estimate", None)
+    assert figures.registers_low < moved <= figures.registers_high <= cap
+    assert "65 registers that nvcc 13.0.88" in figures.remarks[0]
+
+
+def test_a_fall_larger_than_the_figure_leaves_a_sensible_one(kernel):
+    known = measured(kernel(registers=200), Usage(30, 0, 0, 0, 0))
+    assert 8 <= shown(kernel(registers=20), "new", known).registers <= 20
+
+
+def test_a_spill_that_the_compiler_denied_does_not_come_back_on_the_next_keystroke(kernel):
+    feared = kernel(registers=64, cap=64, needed=70, spill_store_bytes=24, stack_bytes=24)
+    figures = shown(feared, "new", measured(feared, Usage(64, 0, 0, 0, 0)))
+    assert (figures.needed, figures.spill_store_bytes, figures.stack_bytes) == (64, 0, 0)
+
+
+def test_a_spill_that_only_the_compiler_saw_stays_until_the_cap_is_lifted(kernel):
+    known = measured(kernel(registers=64, cap=64), Usage(64, 40, 80, 80, 0))
+    assert shown(kernel(registers=64, cap=64), "new", known).spill_store_bytes == 80
+    assert shown(kernel(registers=70), "new", known).spill_store_bytes == 0
+
+
+def test_a_new_parameter_keeps_the_figure(kernel):
+    known = measured(kernel("k", ("int",)), Usage(65, 0, 0, 0, 0))
+    assert shown(kernel("k", ("int", "float")), "new", known).registers == 65
+
+
+def test_confirming_twice_changes_nothing(kernel):
+    known = measured(kernel(), Usage(65, 0, 0, 0, 0))
+    once = confirm(report(kernel(registers=44), "new"), known)
+    assert confirm(once, known) == once

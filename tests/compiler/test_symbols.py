@@ -1,0 +1,37 @@
+import pytest
+
+from cuda_lsp.compiler.symbols import address_of, match_symbols
+
+
+@pytest.mark.parametrize(
+    ("instance", "symbol"),
+    [
+        ("plain", "plain"),
+        ("blas::axpy", "_ZN4blas4axpyEPf"),
+        ("(anonymous namespace)::an", "_ZN36_GLOBAL__N__e7cd7327_4_a_cu__Z2niPfi2anEPf"),
+        ("st", "__nv_static_25__e7cd7327_4_a_cu__Z2niPfi__Z2stPi"),
+        ("k<(E)19, (char)97, true, 5ul>", "_Z1kIL1E19ELc97ELb1ELm5EEvv"),
+        ("k<19, 97, 1, 5>", "_Z1kIL1E19ELc97ELb1ELm5EEvv"),
+        ("k<Box<float> >", "_Z1kI3BoxIfEEvT_"),
+        ("k<lambda>", "_Z1kIZ1hvEUlvE_EvT_"),
+    ],
+)
+def test_spellings(kernel, instance, symbol):
+    assert match_symbols([kernel(instance)], ["_Z5otherv", symbol]) == {0: symbol}
+
+
+def test_overloads_are_told_apart_by_their_parameters(kernel):
+    kernels = [kernel("k", ("const float *",)), kernel("k", ("int*",)), kernel("k", ("Unknown", "int"))]
+    assert match_symbols(kernels, ["_Z1k1Pi", "_Z1kPi", "_Z1kPKf"]) == {0: "_Z1kPKf", 1: "_Z1kPi", 2: "_Z1k1Pi"}
+
+
+def test_nothing_is_guessed(kernel):
+    assert match_symbols([kernel("k<A>"), kernel("k<B>")], ["_Z1kIfEvv", "_Z1kIdEvv"]) == {}
+    assert match_symbols([kernel("k<128>")], ["_Z1kILi256EEvv"]) == {}
+    assert match_symbols([kernel("k<float>", instantiated=False)], ["_Z1kIdEvv"]) == {}
+
+
+def test_an_address_names_one_overload(kernel):
+    overloads = [kernel("(anonymous namespace)::k", ("int",)), kernel("(anonymous namespace)::k", ("float*", "int"))]
+    assert address_of(overloads[1], overloads) == "static_cast<void (*)(float*, int)>(&k)"
+    assert address_of(overloads[1], overloads[1:]) == "&k"
