@@ -16,7 +16,7 @@ invites the compiler to use more registers than `(N)` does. To keep a higher cou
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_lsp.hardware import WARP_SIZE, Architecture
+from cuda_lsp.hardware import WARP_SIZE, Architecture, architecture
 from cuda_lsp.report import Bounds, Fix, Function
 from cuda_lsp.rules.engine.edits import blocks_that_fit, bounds_text, change_bounds
 from cuda_lsp.rules.engine.facts import Facts
@@ -56,7 +56,7 @@ def _fault(bounds: Bounds, arch: Architecture) -> str | None:
 
 
 def _clamp(facts: Facts, kernel: Function, bounds: Bounds) -> list[Fix]:
-    targets = [arch for name, arch in facts.architectures.items() if name in kernel.targets]
+    targets = [architecture(target) for target in kernel.targets]
     threads = min(bounds.threads, *(arch.max_threads_per_block for arch in targets))
     blocks = bounds.blocks and min(bounds.blocks, *(blocks_that_fit(arch, threads) for arch in targets))
     return change_bounds(facts, bounds, threads, None if blocks == 1 != bounds.blocks else blocks)

@@ -18,7 +18,7 @@ and more occupancy is not always faster, so time both.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_lsp.hardware import next_step
+from cuda_lsp.hardware import architecture, next_step
 from cuda_lsp.report import Fix
 from cuda_lsp.rules.engine import launches, wording
 from cuda_lsp.rules.engine.edits import add_bounds, blocks_that_fit, change_bounds, change_maxnreg
@@ -81,7 +81,7 @@ def _bound(facts: Facts, build: Build, blocks: int, registers: int) -> list[Fix]
     if figures.cap.origin == "__maxnreg__":
         return change_maxnreg(figures.cap.attribute, registers)
     is_largest = launches.largest_launch(facts, kernel, arch) == threads or (bounds and bounds.threads == threads)
-    if not is_largest or any(blocks > blocks_that_fit(other, threads) for other in facts.architectures.values()):
+    if not is_largest or any(blocks > blocks_that_fit(architecture(target), threads) for target in kernel.targets):
         return []
     return change_bounds(facts, bounds, threads, blocks) if bounds else add_bounds(kernel, threads, blocks)
 

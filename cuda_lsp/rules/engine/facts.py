@@ -32,8 +32,7 @@ class Run(NamedTuple):
 class Facts:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.architectures = {target: architecture(target) for target in report.targets}
-        self.kernels = self._builds(function for function in report.functions if function.kind == "kernel")
+        self.kernels = _builds(function for function in report.functions if function.kind == "kernel")
 
     @cached_property
     def roots(self) -> list[Build]:
@@ -46,16 +45,16 @@ class Facts:
             return self.kernels
         inlined = {callee.name for build in self.kernels for callee in build.figures.details.inlined}
         inlined |= {name.rpartition("::")[2] for name in inlined}
-        return self.kernels + self._builds(function for function in devices if function.name not in inlined)
+        return self.kernels + _builds(function for function in devices if function.name not in inlined)
 
     @cached_property
     def runs(self) -> list[Run]:
         """The launches to judge. One that the program first checks against the device's limits is left to it."""
         return [
-            Run(launch, arch, kernel, kernel.targets.get(target) if kernel else None)
+            Run(launch, architecture(target), kernel, kernel.targets[target] if kernel else None)
             for launch, kernel in self._launched
             if launch.guard != "device"
-            for target, arch in self.architectures.items()
+            for target in (kernel.targets if kernel else self.report.targets)
         ]
 
     def launches(self, kernel: Function) -> list[Launch]:
@@ -82,12 +81,8 @@ class Facts:
 
     @cached_property
     def _launched(self) -> list[tuple[Launch, Function | None]]:
-        here = {(function.span, function.instance): function for function in self.report.functions}
-        elsewhere = {(function.instance, function.parameters): function for function in self.report.foreign}
-        return [
-            (x, here.get((x.kernel, x.instance)) if x.kernel else elsewhere.get((x.instance, x.parameters)))
-            for x in self.report.launches
-        ]
+        kernels = {(f.span, f.instance): f for f in (*self.report.foreign, *self.report.functions)}
+        return [(x, kernels.get((x.kernel, x.instance)) if x.kernel else None) for x in self.report.launches]
 
     @cached_property
     def _by_definition(self) -> dict[Span, list[Launch]]:
@@ -104,10 +99,6 @@ class Facts:
             launches[launch.name].append(launch)
         return launches
 
-    def _builds(self, functions: Iterable[Function]) -> list[Build]:
-        return [
-            Build(function, self.architectures[target], figures)
-            for function in functions
-            for target, figures in function.targets.items()
-            if target in self.architectures
-        ]
+
+def _builds(functions: Iterable[Function]) -> list[Build]:
+    return [Build(f, architecture(target), figures) for f in functions for target, figures in f.targets.items()]
