@@ -1,5 +1,6 @@
 """Gathers the editor's settings and folders. Their values are checked in the worker, with the project's own."""
 
+import os
 import tempfile
 from contextlib import suppress
 from typing import Any
@@ -52,6 +53,12 @@ class Configuration:
         return Configure(client.encoding, client.report, self._initial | everywhere, folders)
 
 
+def local_path(uri: str) -> str | None:
+    path = to_fs_path(uri)
+    # pygls drops the slash before a drive letter even where there are no drives.
+    return os.path.normpath(os.path.join(os.sep, path)) if path and "\0" not in path else None
+
+
 def _given(settings: Any) -> dict[str, Any]:
     """Editors send every setting that they know of, with an empty value for those that the user left alone."""
     if not isinstance(settings, dict):
@@ -61,4 +68,4 @@ def _given(settings: Any) -> dict[str, Any]:
 
 def _paths(folders: list[Any]) -> dict[str, str]:
     uris = filter(None, (optional(folder, "uri", str) for folder in folders))
-    return {uri: path for uri in uris if (path := to_fs_path(uri))}
+    return {uri: path for uri in uris if (path := local_path(uri))}

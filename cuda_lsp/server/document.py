@@ -24,21 +24,24 @@ class Drift:
         head = bisect_left(shorter, True, key=lambda n: not now.startswith(then[: n + 1]))
         tail = bisect_left(shorter[: len(shorter) - head], True, key=lambda n: not now.endswith(then[-n - 1 :]))
         self._first = _line_at(then, head)
+        self._at_line_start = then[head - 1 : head] in "\r\n"  # then an insertion pushes that line down
         self._last_then, self._last_now = _line_at(then, len(then) - tail), _line_at(now, len(now) - tail)
 
     def forward(self, line: int) -> int | None:
-        return _follow(line, self._first, self._last_then, self._last_now)
+        return _follow(line, self._first, self._last_then, self._last_now, self._at_line_start)
 
     def back(self, line: int) -> int | None:
-        return _follow(line, self._first, self._last_now, self._last_then)
+        return _follow(line, self._first, self._last_now, self._last_then, self._at_line_start)
 
 
 def _line_at(text: str, offset: int) -> int:
     return 1 + text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset)
 
 
-def _follow(line: int, first: int, last: int, new_last: int) -> int | None:
-    if line <= first or last == new_last:
+def _follow(line: int, first: int, last: int, new_last: int, at_line_start: bool) -> int | None:
+    if line < first or last == new_last:
+        return line
+    if line == first and not (first == last and at_line_start):
         return line
     return line + new_last - last if line >= last else None
 

@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar
 from cattrs import Converter
 from lsprotocol.types import CANCEL_REQUEST, EXIT, INITIALIZE, LSPErrorCodes, ResponseError
 from pygls import exceptions
-from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage
+from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 from pygls.server import JsonRPCServer
 
 from cuda_lsp.server.streams import frame
@@ -45,9 +45,25 @@ def position(value: Any, path: str) -> tuple[int, int]:
     return max(field(value, f"{path}.line", int), 0), max(field(value, f"{path}.character", int), 0)
 
 
+def _converter() -> Converter:
+    """Our results are JSON already, so there is no need to walk them."""
+    converter = Converter()
+    converter.register_unstructure_hook(
+        JsonRPCResponseMessage, lambda reply: {"jsonrpc": reply.jsonrpc, "id": reply.id, "result": reply.result}
+    )
+    converter.register_unstructure_hook(
+        JsonRPCRequestMessage,
+        lambda request: (
+            {"jsonrpc": request.jsonrpc, "id": request.id, "method": request.method}
+            | ({} if request.params is None else {"params": request.params})
+        ),
+    )
+    return converter
+
+
 class Connection(JsonRPCServer):
     def __init__(self, sink: IO[bytes], on_broken_pipe: Callable[[], None]) -> None:
-        super().__init__(JsonRPCProtocol, Converter)
+        super().__init__(JsonRPCProtocol, _converter)
         self._sink, self._on_broken_pipe = sink, on_broken_pipe
         self.protocol.set_writer(self)
         self.initialized = self.shut_down = False

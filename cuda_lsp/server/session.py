@@ -11,11 +11,10 @@ from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
-from pygls.uris import to_fs_path
 
 from cuda_lsp.server import messages
 from cuda_lsp.server.client import ClientFeatures
-from cuda_lsp.server.configuration import Configuration
+from cuda_lsp.server.configuration import Configuration, local_path
 from cuda_lsp.server.document import Document
 from cuda_lsp.server.link import WorkerLink
 from cuda_lsp.server.progress import IndexingProgress
@@ -87,10 +86,8 @@ class Session:
         uri, text = field(params, "textDocument.uri", str), field(params, "textDocument.text", str)
         self._forget(uri)
         key = next(self._keys)
-        path = to_fs_path(uri)
-        if not path or "\0" in path:
-            # A buffer with no file takes the settings and headers of the first folder.
-            path = os.path.join(self._configuration.first_folder, f"untitled-{key}.cu")
+        # A buffer with no file takes the settings and headers of the first folder.
+        path = local_path(uri) or os.path.join(self._configuration.first_folder, f"untitled-{key}.cu")
         self._by_key[key] = Document(key, uri, path, self.client.encoding)
         self._edit(self._by_key[key], params, [{"text": text}])
 
@@ -120,7 +117,7 @@ class Session:
             self.link.send(messages.Close(document.key))
 
     def _did_change_files(self, params: Any) -> None:
-        paths = (to_fs_path(field(change, "uri", str)) for change in field(params, "changes", list))
+        paths = (local_path(field(change, "uri", str)) for change in field(params, "changes", list))
         self.link.send(messages.DiskChanged(tuple(filter(None, paths))))
 
     def _did_change_configuration(self, params: Any) -> None:

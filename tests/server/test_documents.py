@@ -1,0 +1,47 @@
+import pickle
+from dataclasses import replace
+
+import pytest
+
+from cuda_lsp.server import delta
+from cuda_lsp.server.document import Document, Drift
+from cuda_lsp.server.positions import Positions
+from tests.ide.reports import figures, kernel, view
+
+
+@pytest.mark.parametrize(("encoding", "units"), [("utf-8", 6), ("utf-16", 3), ("utf-32", 2)])
+def test_columns_in_each_encoding(encoding, units):
+    positions = Positions("\f\u2028\r\né😀x\n", encoding)
+    assert positions.encode(2, 3) == {"line": 1, "character": units}
+    assert positions.decode(1, units) == (2, 3)
+    assert positions.decode(1, units - 1) == (2, 2)
+    assert positions.decode(1, 99) == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("line", "character", "result"), [(0, 99, "abX\r\ncd"), (9, 0, "ab\r\ncdX"), (-1, -1, "Xab\r\ncd")]
+)
+def test_an_edit_out_of_range_is_clamped(line, character, result):
+    document, place = Document(0, "untitled:1", "/a.cu", "utf-16"), {"line": line, "character": character}
+    document.change(1, [{"text": "ab\r\ncd"}, {"range": {"start": place, "end": place}, "text": "X"}])
+    assert document.text == result
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_followed_across_an_edit(ending):
+    drift = Drift(ending.join("abcd"), ending.join(["a", "b!", "new", "newer", "!c", "d"]))
+    assert [drift.forward(line) for line in range(1, 5)] == [1, 2, 5, 6]
+    assert [drift.back(line) for line in range(1, 7)] == [1, 2, None, None, 3, 4]
+
+
+def test_a_line_added_before_a_definition_moves_it():
+    assert Drift("kernel\nrest", "\nkernel\nrest").forward(1) == 2
+
+
+def test_a_report_travels_as_its_changed_functions():
+    kept, changed = kernel(instance="kept"), kernel(figures(40))
+    old = view(kernel(), kept).report
+    new = replace(old, functions=(kept, changed))
+    assert delta.difference(old, new) == {"functions": [1, changed]}
+    copy = delta.apply(delta.EMPTY, pickle.loads(pickle.dumps(delta.difference(delta.EMPTY, old))))
+    assert delta.apply(copy, delta.difference(old, new)) == new
