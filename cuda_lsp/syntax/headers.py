@@ -1,0 +1,110 @@
+"""Finds headers, and lexes each once for every file and target that includes it."""
+
+import os
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import compress, count, repeat
+from typing import NamedTuple
+
+from cuda_lsp.syntax.lexer import directive_head, lex
+from cuda_lsp.syntax.stream import Source
+
+Read = Callable[[str], str | None]
+
+OPENING = frozenset({"if", "ifdef", "ifndef"})
+_CACHED_CHARACTERS = 4_000_000  # lexed text weighs about twenty times its length
+
+# The prelude stands for these. They are huge, and written for the compiler's eyes.
+_TOOLKIT = re.compile(
+    r"""(?:cub|thrust|nv|crt|cooperative_groups|nvtx3|cuda/std|cuda/experimental|cuda/__\w+)/.*
+      | cuda/\w+
+      | (?: cuda | cuda_(?:runtime|runtime_api|device_runtime_api|fp\d+|bf16|pipeline\w*|awbarrier\w*|occupancy)
+          | cuda_(?:profiler_api|\w+_interop|texture_types|surface_types|stdint) | cuda(?:GL|EGL|Typedefs|Profiler)
+          | cu(?:blas|fft|rand|sparse|solver|dnn|pti|tensor|file)(?:_v2|_api|_kernel|Lt|Xt|Dn|Sp|Rf|Mg|w|_mtgp32\w*)?
+          | cuComplex | cooperative_groups | mma | nccl | nvml | nvrtc | nvjpeg | nvfunctional | nvToolsExt\w* | npp\w*
+          | (?:builtin|device|driver|library|surface|texture|vector)_types | sm_\d+_\w+ | host_(?:config|defines)
+          | (?:common|device|device_atomic|device_double|driver|math|vector|\w+_indirect|texture_fetch)_functions
+          | device_launch_parameters | math_constants | channel_descriptor
+        )\.h(?:pp)?""",
+    re.VERBOSE,
+)
+_SYSTEM = re.compile(
+    r"""\w+ | (?:sys|bits|linux|arpa|netinet)/.*
+      | (?: assert | complex | ctype | dirent | dlfcn | errno | fcntl | fenv | float | getopt | inttypes | limits
+          | locale | malloc | math | memory | omp | pthread | sched | setjmp | signal | std(?:arg|bool|def|int|io|lib)
+          | strings? | time | unistd | wchar | windows | \w*intrin
+        )\.h""",
+    re.VERBOSE,
+)
+
+
+class Directive(NamedTuple):
+    token: int
+    name: str  # empty for a `#` that does not begin its line
+    operand: str  # the word after the name
+
+
+class LexedSource(Source):
+    """A text, or the part of it from `start` to `end`, with its tokens."""
+
+    def __init__(self, path: str, text: str, start: int = 0, end: int | None = None) -> None:
+        super().__init__(path, text)
+        self.run = run = lex(text[start:end], directives=True)
+        if start:
+            run.starts = [offset + start for offset in run.starts]
+            run.ends = [offset + start for offset in run.ends]
+        self.directives = []
+        for index in compress(count(), map(str.startswith, run.texts, repeat("#"))):
+            before = text[run.ends[index - 1] : run.starts[index]] if index else "\n"
+            head = directive_head(run.texts[index]) if "\n" in before or "\r" in before else ("", "")
+            self.directives.append(Directive(index, *head))
+
+    @cached_property
+    def unclosed_conditionals(self) -> frozenset[int]:
+        """The tokens of the `#if`s that have no `#endif` yet."""
+        opened = []
+        for directive in self.directives:
+            if directive.name in OPENING:
+                opened.append(directive.token)
+            elif directive.name == "endif" and opened:
+                opened.pop()
+        return frozenset(opened)
+
+
+class Sources:
+    """The newest lexed text of the paths that were used last."""
+
+    def __init__(self) -> None:
+        self._by_path: OrderedDict[str, LexedSource] = OrderedDict()
+        self._characters = 0
+
+    def get(self, path: str, text: str) -> LexedSource:
+        source = self._by_path.get(path)
+        if source is None or source.text != text:
+            self.forget(path)
+            source = self._by_path[path] = LexedSource(path, text)
+            self._characters += len(text)
+            while self._characters > _CACHED_CHARACTERS and len(self._by_path) > 1:
+                self.forget(next(iter(self._by_path)))
+        self._by_path.move_to_end(path)
+        return source
+
+    def forget(self, path: str) -> None:
+        if source := self._by_path.pop(path, None):
+            self._characters -= len(source.text)
+
+
+def is_provided(name: str) -> bool:
+    """Whether a header comes with the toolkit or the system."""
+    return bool(_TOOLKIT.fullmatch(name) or _SYSTEM.fullmatch(name))
+
+
+def candidates(name: str, quoted: bool, includer: str, folders: tuple[str, ...]) -> Iterator[str]:
+    """The paths at which to look for a header, in order. A project may have a "cuda.h" of its own next door."""
+    if quoted:
+        yield os.path.normpath(os.path.join(os.path.dirname(includer), name))
+    if not _TOOLKIT.fullmatch(name) and (quoted or not _SYSTEM.fullmatch(name)):
+        for folder in folders:
+            yield os.path.normpath(os.path.join(folder, name))

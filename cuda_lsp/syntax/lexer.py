@@ -1,0 +1,102 @@
+"""Text to preprocessing tokens, held as parallel lists so that whole runs move by slicing.
+
+One regular expression does the work. A directive is a single token, taken apart only if it is reached.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+_BLOCK_COMMENT = r"/\*[^*]*+\*++(?:[^/*][^*]*+\*++)*+/"
+_LINE_COMMENT = r"//[^\r\n]*+"
+_TRIVIA = rf"(?:[\s\ufeff]++|{_LINE_COMMENT}|{_BLOCK_COMMENT})*+"
+_NAME = r"(?:[^\W\d]|\$)[\w$]*+"
+_NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.]|'\w)*+"
+# As in g++, an unclosed quote ends with its line.
+_QUOTED = r""""(?:[^"\\\r\n]++|\\[^\r\n])*+"?|'(?:[^'\\\r\n]++|\\[^\r\n])*+'?"""
+_RAW_OPENING = r'(?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\('
+_DIRECTIVE = rf"""\#(?:[^\r\n/"'\d]++|{_NUMBER}|{_BLOCK_COMMENT}|{_LINE_COMMENT}|{_QUOTED}|/(?!\*))*+"""
+_PUNCTUATOR = r"<<<|>>>|\.\.\.|->\*?|\.\*|::|\+\+|--|&&|\|\||<=>|(?:<<|>>|[-+*/%^&|<>=!])=?|\#\#|."
+
+
+def _pattern(*extra: str) -> re.Pattern[str]:
+    unclosed_comment = r"/\*.*"
+    choices = (
+        r"[(),;\[\]{}]",
+        rf"""{_NAME}(?!["'])""",
+        _NUMBER,
+        rf'{_RAW_OPENING}(?:.*?\)(?P=delimiter)"|(.*))',
+        rf"(?:u8|[uUL])?(?:{_QUOTED})",
+        _NAME,
+        unclosed_comment,
+        *extra,
+        _PUNCTUATOR,
+        r"\Z",
+    )
+    return re.compile(f"({_TRIVIA})({'|'.join(choices)})", re.DOTALL)
+
+
+_IN_FILE = _pattern(_DIRECTIVE)
+_IN_DIRECTIVE = _pattern()
+_SPLICE = re.compile(r"\\[ \t]*(?:\r\n?|\n)")
+_DIRECTIVE_HEAD = re.compile(rf"\#{_TRIVIA}(\w*){_TRIVIA}([\w$]*)")
+
+
+@dataclass(slots=True)
+class Run:
+    """Tokens and where each begins and ends."""
+
+    texts: list[str] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+    unclosed: bool = False  # a comment or raw string never ended, so it was taken to end with its line
+
+    def add(self, other: "Run", first: int, stop: int, base: int = 0) -> None:
+        self.texts += other.texts[first:stop]
+        starts, ends = other.starts[first:stop], other.ends[first:stop]
+        self.starts += [start + base for start in starts] if base else starts
+        self.ends += [end + base for end in ends] if base else ends
+
+
+def lex(text: str, *, directives: bool = False) -> Run:
+    """With `directives`, each `#` starts a token that holds the rest of its logical line."""
+    splices = list(_SPLICE.finditer(text))
+    run = _lex_spliced(_SPLICE.sub("", text) if splices else text, _IN_FILE if directives else _IN_DIRECTIVE)
+    if splices:
+        removed = [0, *accumulate(len(splice.group()) for splice in splices)]
+        places = [splice.start() - before for splice, before in zip(splices, removed, strict=False)]
+        _restore(run.starts, [bisect_left(run.starts, place) for place in places], removed)
+        _restore(run.ends, [bisect_right(run.ends, place) for place in places], removed)
+    return run
+
+
+def directive_head(directive: str) -> tuple[str, str]:
+    """The first two words of a directive, each empty if it is missing."""
+    head = _DIRECTIVE_HEAD.match(directive)
+    return (head[1], head[2]) if head else ("", "")
+
+
+def _lex_spliced(text: str, pattern: re.Pattern[str]) -> Run:
+    parts = pattern.split(text)  # five to a token: nothing, trivia, token, raw delimiter, unclosed raw text
+    unclosed_raw = parts[4::5]
+    trivia, texts = parts[1::5], parts[2::5]
+    while texts and not texts[-1]:
+        texts.pop()
+    pieces = [""] * (2 * len(texts))
+    pieces[::2], pieces[1::2] = trivia[: len(texts)], texts
+    offsets = list(accumulate(map(len, pieces)))
+    run = Run(texts, offsets[::2], offsets[1::2])
+    if texts and (texts[-1].startswith("/*") or unclosed_raw[len(texts) - 1] is not None):
+        # Half-typed, it would hide the rest of the file. Disarming its kind keeps the second reading linear.
+        rest = texts[-1].replace("/*", "//") if texts[-1].startswith("/*") else texts[-1].replace('R"', ' "')
+        run = _lex_spliced(text[: run.starts[-1]] + rest, pattern)
+        run.unclosed = True
+    return run
+
+
+def _restore(offsets: list[int], cuts: list[int], removed: list[int]) -> None:
+    """Add to each offset the characters that were spliced out before it."""
+    for first, stop, shift in zip(cuts, [*cuts[1:], len(offsets)], removed[1:], strict=True):
+        if first < stop:
+            offsets[first:stop] = [offset + shift for offset in offsets[first:stop]]

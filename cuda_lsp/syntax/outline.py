@@ -1,0 +1,164 @@
+"""What can be told of a declaration from its tokens alone, without parsing it."""
+
+from collections.abc import Iterator, Sequence
+
+from cuda_lsp.syntax.words import (
+    ATTRIBUTES,
+    CLASS_KEYS,
+    CLOSER,
+    SPECIFIERS,
+    STATIC_ASSERTS,
+    TYPE_OPERATORS,
+    is_name,
+    spelled_as_macro,
+    words,
+)
+
+_NOT_PARAMETERS = ATTRIBUTES | TYPE_OPERATORS | {"noexcept", "requires", "throw"}  # before parentheses
+_AFTER_DECLARED_NAME = words("( [ = , ; { : )") | {""}
+_ANGLES = {"<": 1, ">": -1, ">>": -2, ">>>": -3}
+_POINTERS = words("* & &&")
+_TYPE_DECLARERS = CLASS_KEYS | {"typedef", "using"}
+
+
+def after_group(tokens: Sequence[str], index: int) -> int:
+    """The index after the bracket that closes the one at `index`."""
+    opener = tokens[index]
+    closer = CLOSER[opener]
+    depth = 1
+    index += 1
+    try:
+        while depth:
+            close = tokens.index(closer, index)
+            depth += tokens[index:close].count(opener) - 1
+            index = close + 1
+    except ValueError:
+        return len(tokens)
+    return index
+
+
+def after_angles(tokens: Sequence[str], index: int) -> int:
+    """Likewise for a `<` that is known to open template arguments or parameters."""
+    depth = 0
+    while index < len(tokens) and tokens[index] != ";":
+        token = tokens[index]
+        if token != "<" or not tokens[index - 1][0].isdigit():
+            depth += _ANGLES.get(token, 0)
+        index = after_group(tokens, index) if token in CLOSER else index + 1
+        if depth <= 0:
+            break
+    return index
+
+
+def operator_name(tokens: Sequence[str], index: int) -> tuple[str, int]:
+    """The name that begins with `operator` at `index`, and the index after it. A conversion's type is left."""
+    symbol = "".join(tokens[index + 1 : index + 2])
+    pair = "".join(tokens[index + 1 : index + 3])
+    if pair in ("()", "[]") or symbol == '""':
+        return f"operator{pair}", index + 3
+    if symbol in ("new", "delete"):
+        return (f"operator {symbol}[]", index + 4) if pair.endswith("[") else (f"operator {symbol}", index + 2)
+    if symbol in ("", "(", "::", "{", "}", ")", "[", "]", ";") or symbol.isidentifier():
+        return "operator", index + 1
+    return f"operator{symbol}", index + 2
+
+
+def _outer(tokens: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The outermost tokens. Template headers and arguments, attributes and specifiers are left out.
+
+    A bracketed group is its opener, an operator's name is one token, and an initializer is just its `=`.
+    """
+    index, size = 0, len(tokens)
+    initializing = False
+    while index < size:
+        token, following = tokens[index], index + 1
+        if token in CLOSER:
+            following = after_group(tokens, index)
+            if token == "[" and tokens[index + 1 : index + 2] in (["["], ("[",)):
+                token = ""
+        elif initializing:
+            initializing = token not in ",;"
+        elif token == "<":
+            token, following = "", after_angles(tokens, index)
+        elif token == "operator":
+            token, following = operator_name(tokens, index)
+        elif token in _NOT_PARAMETERS:
+            if following < size and tokens[following] == "(":
+                following = after_group(tokens, following)
+            token = "auto" if token in TYPE_OPERATORS else ""
+        elif token in SPECIFIERS or token == "template":
+            token = ""
+        if token and not initializing:
+            yield index, token
+            initializing = token == "="
+        index = following
+
+
+def opens_function(head: Sequence[str]) -> bool:
+    """Whether a `{` after these tokens opens a function's body."""
+    outer = [token for _, token in _outer(head)]
+    if "(" not in outer or "=" in outer:
+        return False
+    parameters = outer.index("(")
+    if not CLASS_KEYS.isdisjoint(outer[:parameters]):
+        if parameters >= 2 and outer[parameters - 2] in CLASS_KEYS:  # `struct ALIGNED(16) S`
+            return "(" in outer[parameters + 1 :]
+        return ":" not in outer[:parameters]
+    return ":" not in outer or head[-1] in (")", "}", "...")  # else it initialises a member
+
+
+def declared_names(tokens: Sequence[str]) -> frozenset[str]:
+    """Every name that the declaration may bring into its namespace, and some that it does not."""
+    if tokens[0] in STATIC_ASSERTS or tuple(tokens[:2]) == ("using", "namespace"):
+        return frozenset()
+    outer = [*_outer(tokens), (len(tokens), "")]
+    texts = [token for _, token in outer]
+    names: set[str] = set()
+    in_bases = False
+    for position, (index, token) in enumerate(outer[:-1]):
+        following = texts[position + 1]
+        if token == "{":
+            in_bases = False
+            names.update(_names_in_braces(tokens[index : outer[position + 1][0]], texts[:position]))
+        elif token == "(":
+            inner = tokens[index + 1 : outer[position + 1][0]]
+            if inner and (inner[0] in _POINTERS or following == "("):  # `(*f)(int)`, `(max)(int, int)`
+                names.update(filter(is_name, inner))
+        elif token == ":":
+            in_bases = True
+        elif not in_bases and (is_name(token) or token.startswith("operator")):
+            declared = following in _AFTER_DECLARED_NAME or following in ("final", "asm") or token == "operator"
+            if declared or (position and (texts[position - 1] in CLASS_KEYS or spelled_as_macro(following))):
+                names.add(token)
+                qualifier = position - (texts[position - 1] == "~")
+                while qualifier >= 2 and texts[qualifier - 1] == "::" and texts[0] != "using":
+                    qualifier -= 2
+                    names.add(texts[qualifier])
+    return frozenset(names)
+
+
+def _names_in_braces(group: Sequence[str], before: list[str]) -> Iterator[str]:
+    """Unscoped enumerators, friends, and the members of an anonymous union."""
+    if "enum" in before:
+        if "class" not in before and "struct" not in before:
+            yield from (name for last, name in zip(group, group[1:], strict=False) if last in "{," and is_name(name))
+    elif before == ["union"]:
+        yield from filter(is_name, group)
+    elif "friend" in group:
+        for index in (index for index, token in enumerate(group) if token == "friend"):
+            stop = next(
+                (stop for stop in range(index, len(group)) if group[stop] in ("{", ";", "friend") and stop > index),
+                index + 1,
+            )
+            yield from declared_names(group[index:stop])
+
+
+def declared_types(tokens: Sequence[str]) -> frozenset[str]:
+    """Names that the declaration surely makes types, so that `(name) - x` elsewhere is a cast."""
+    if tokens[0] not in _TYPE_DECLARERS:
+        return frozenset()
+    if tokens[0] == "typedef":
+        return frozenset(tokens[-2:-1] if is_name(tokens[-2:][0]) else ())
+    return frozenset(
+        name for name, following in zip(tokens[1:3], tokens[2:4], strict=False) if following in "={:" and is_name(name)
+    )

@@ -1,0 +1,155 @@
+"""Reads again only the items that an edit touched.
+
+The edit is what lies between the common prefix and suffix of two texts. The items around it are preprocessed and
+split alone, from the state recorded at their start. If that ends cleanly, in the state recorded at their end, nothing
+after them can have changed, and it is only shifted. Otherwise more items are taken in, or the file is read afresh.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cuda_lsp.syntax import limits
+from cuda_lsp.syntax.headers import LexedSource, Sources
+from cuda_lsp.syntax.macros import Definition
+from cuda_lsp.syntax.options import Options
+from cuda_lsp.syntax.preprocessor import Mark, Preprocessor, Record, macro_table
+from cuda_lsp.syntax.splitter import Cut, Splitter
+from cuda_lsp.syntax.stream import MAIN_LIMIT, Inclusion, Kind, Source
+from cuda_lsp.syntax.unit import Unit
+
+_WHOLE_FILE = (Kind.NOTE, Kind.GLOBAL)
+
+
+class Patch(NamedTuple):
+    first: int  # the old items from `first` to `stop` give way to `cuts`
+    stop: int
+    cuts: list[Cut]
+    begins: list[int]  # of all the new unit's items
+    record: Record
+
+
+class _Region(NamedTuple):
+    first: int  # items
+    stop: int
+    start: int  # offsets in the old text
+    end: int
+    growth: int
+    is_last: bool  # it reaches the end of the file
+
+
+class _AfreshError(Exception):
+    """No larger region would do either."""
+
+
+class Patcher:
+    """Serves one reading and its patched successors, which all have the same history of macros."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._table: dict[str, Definition] = {}
+        self._table_history: int | None = None
+
+    def patch(self, unit: Unit, text: str) -> Patch | None:
+        old = unit.record.files[0].source.text
+        if len(text) > limits.MAX_FILE_CHARACTERS or any(event.kind in _WHOLE_FILE for event in unit.record.events):
+            return None
+        changed_from, changed_to = _changed(old, text)
+        first = bisect_left(unit.begins, changed_from) - 1
+        while first >= 0 and not unit.cuts[first].opens:
+            first -= 1
+        if first < 0:
+            return None
+        last = max(first, bisect_left(unit.begins, changed_to) - 1)
+        while True:
+            while last < len(unit.cuts) and not (unit.cuts[last].closes and _end(unit, last) > changed_to):
+                last += 1
+            is_last = last >= len(unit.cuts)
+            stop, end = (len(unit.cuts), len(old)) if is_last else (last + 1, _end(unit, last))
+            try:
+                patch = self._reread(
+                    unit, text, _Region(first, stop, unit.begins[first], end, len(text) - len(old), is_last)
+                )
+            except _AfreshError:
+                return None
+            if patch is not None or is_last:
+                return patch
+            last += stop - first
+
+    def _reread(self, unit: Unit, text: str, region: _Region) -> Patch | None:
+        old = unit.record
+        if any(event.kind is Kind.BARRIER and region.start <= event.start < region.end for event in old.events):
+            raise _AfreshError
+        main = Source(old.files[0].source.path, text)
+        part = LexedSource(main.path, text, region.start, region.end + region.growth)
+        before, after = (old.marks[bisect_left(old.mark_offsets, offset) - 1] for offset in (region.start, region.end))
+        new = Record([Inclusion(main, 0), *old.files[1:]])
+        preprocessor = Preprocessor(new, self._macros(old, before), self._options, Sources(), lambda _: None)
+        state = preprocessor.resume(part, before)
+        cuts = list(Splitter(preprocessor.stream, new.files, new.events, unit.cuts[region.first].scope).cuts())
+        if any(event.kind is not Kind.ARCH for event in new.events):
+            raise _AfreshError
+        if state != after or new.history != old.history[before.history : after.history] or part.run.unclosed:
+            raise _AfreshError
+        if not region.is_last:
+            ends_cleanly = cuts and cuts[-1].closes and cuts[-1].end == region.end + region.growth
+            if not ends_cleanly or preprocessor.expander.starved or cuts[-1].scope != unit.cuts[region.stop - 1].scope:
+                return None
+        begins = unit.begins[: region.first] + [cut.begin for cut in cuts]
+        begins += [begin + region.growth for begin in unit.begins[region.stop :]]
+        return Patch(region.first, region.stop, cuts, begins, _merged(old, new, region, before, after))
+
+    def _macros(self, record: Record, mark: Mark) -> dict[str, Definition]:
+        if self._table_history != mark.history:
+            self._table = macro_table(self._options, record.history[: mark.history])
+            self._table_history = mark.history
+        return dict(self._table)
+
+
+def _end(unit: Unit, number: int) -> int:
+    cut = unit.cuts[number]
+    return cut.end + unit.begins[number] - cut.begin
+
+
+def _merged(old: Record, new: Record, region: _Region, before: Mark, after: Mark) -> Record:
+    def moved(place: int) -> int:
+        return place + region.growth if region.end <= place < MAIN_LIMIT else place
+
+    events = [
+        event._replace(start=moved(event.start), end=moved(event.end)) if event.start < MAIN_LIMIT else event
+        for event in old.events
+        if not region.start <= event.start < region.end
+    ]
+    low, high = bisect_left(old.mark_offsets, region.start), bisect_left(old.mark_offsets, region.end)
+    return Record(
+        new.files,
+        old.answers,
+        events + new.events,
+        old.history,
+        [*old.sites[: before.history], *new.sites, *map(moved, old.sites[after.history :])],
+        old.marks[:low] + new.marks + old.marks[high:],
+        [*old.mark_offsets[:low], *new.mark_offsets, *map(moved, old.mark_offsets[high:])],
+    )
+
+
+def _changed(old: str, new: str) -> tuple[int, int]:
+    """The part of the old text that lies between the common prefix and suffix."""
+    shortest = min(len(old), len(new))
+    prefix = _longest(shortest, lambda low, high: old[low:high] == new[low:high])
+    suffix = _longest(
+        shortest - prefix,
+        lambda low, high: old[len(old) - high : len(old) - low] == new[len(new) - high : len(new) - low],
+    )
+    return prefix, len(old) - suffix
+
+
+def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
+    """Bisect, comparing only what is still in doubt."""
+    low, high = 0, limit
+    while low < high:
+        middle = (low + high + 1) // 2
+        if agree(low, middle):
+            low = middle
+        else:
+            high = middle - 1
+    return low

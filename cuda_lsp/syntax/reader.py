@@ -1,0 +1,127 @@
+"""Text to Unit, doing as little as the last reading of the same file allows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib.resources import files
+from itertools import chain
+
+from cuda_lsp.syntax.headers import LexedSource, Read, Sources
+from cuda_lsp.syntax.items import Content, Interner
+from cuda_lsp.syntax.options import Options
+from cuda_lsp.syntax.outline import declared_types
+from cuda_lsp.syntax.patch import Patch, Patcher
+from cuda_lsp.syntax.preprocessor import Preprocessor, Record, macro_table
+from cuda_lsp.syntax.splitter import Cut, Scope, Splitter
+from cuda_lsp.syntax.stream import FILE_BITS, Inclusion, Source
+from cuda_lsp.syntax.unit import Unit
+
+_READINGS_PER_FILE = 16  # one for each target, and some for settings that have since changed
+
+
+class _Reading:
+    def __init__(self, unit: Unit, types: frozenset[str], options: Options) -> None:
+        self.unit = unit
+        self.types = types
+        self.patcher = Patcher(options)
+
+
+class Reader:
+    """Holds the caches for any number of files."""
+
+    def __init__(self) -> None:
+        self._sources = Sources()
+        self._interner = Interner()
+        self._readings: dict[str, dict[Options, _Reading]] = {}
+
+    def read(self, path: str, text: str, options: Options, read: Read) -> Unit:
+        """`read` gives a header's text, or None. It is the only I/O, and is asked again on every call."""
+        readings = self._readings.setdefault(path, {})
+        reading = readings.pop(options, None)
+        if reading is None or not self._update(reading, text, options, read):
+            preprocessor = _preprocessor(Source(path, text), options, self._sources, read)
+            preprocessor.run()
+            reading = _assemble(preprocessor, self._interner)  # while the old one still holds its items
+        readings[options] = reading
+        if len(readings) > _READINGS_PER_FILE:
+            del readings[next(iter(readings))]
+        return reading.unit
+
+    def forget(self, path: str) -> None:
+        self._readings.pop(path, None)
+        self._sources.forget(path)
+
+    def _update(self, reading: _Reading, text: str, options: Options, read: Read) -> bool:
+        """Bring a reading up to date, unless the file must be read afresh."""
+        old = reading.unit
+        if any(read(path) != answer for path, answer in old.record.answers.items()):
+            return False
+        if old.record.files[0].source.text == text:
+            return True
+        patch = reading.patcher.patch(old, text)
+        if patch is None:
+            return False
+        tokens = _tokens(patch.cuts)
+        replaced = old.items[patch.first : patch.stop]
+        if Counter(_types([item.tokens for item in replaced])) != Counter(_types(tokens)):
+            return False
+        reading.unit = self._patched(old, patch, _contents(patch.cuts, tokens, reading.types, patch.record), options)
+        return True
+
+    def _patched(self, old: Unit, patch: Patch, contents: list[tuple[str, Content]], options: Options) -> Unit:
+        before, after = old.items[: patch.first], old.items[patch.stop :]
+        items = (*before, *self._interner.intern(contents, {*before, *after}), *after)
+        cuts = old.cuts[: patch.first] + patch.cuts + old.cuts[patch.stop :]
+        return Unit(items, cuts, patch.begins, patch.record, partial(_sightings, options, self._sources))
+
+
+@cache
+def prelude() -> Unit:
+    """The built-in types and functions."""
+    folder = files("cuda_lsp.grammars").joinpath("prelude")
+    preprocessor = _preprocessor(Source(str(folder), ""), Options(), Sources(), lambda _: None)
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".cuh"):
+            preprocessor.enter(LexedSource(str(entry), entry.read_text(encoding="utf-8")), 0)
+    return _assemble(preprocessor, Interner()).unit
+
+
+def _preprocessor(main: Source, options: Options, sources: Sources, read: Read) -> Preprocessor:
+    return Preprocessor(Record([Inclusion(main, 0)]), macro_table(options, []), options, sources, read)
+
+
+def _sightings(options: Options, sources: Sources, record: Record, serial: int) -> list[tuple[int, int]]:
+    preprocessor = _preprocessor(record.files[0].source, options, sources, record.answers.get)
+    preprocessor.expander.watched = serial
+    preprocessor.run()
+    return preprocessor.expander.sightings
+
+
+def _assemble(preprocessor: Preprocessor, interner: Interner) -> _Reading:
+    record, options = preprocessor.record, preprocessor.options
+    cuts = list(Splitter(preprocessor.stream, record.files, record.events, Scope()).cuts())
+    tokens = _tokens(cuts)
+    types = frozenset(_types(tokens))
+    items = tuple(interner.intern(_contents(cuts, tokens, types, record)))
+    sightings = partial(_sightings, options, preprocessor.sources)
+    return _Reading(Unit(items, cuts, [cut.begin for cut in cuts], record, sightings), types, options)
+
+
+def _tokens(cuts: list[Cut]) -> list[tuple[str, ...]]:
+    return [tuple(cut.stream.texts[cut.first : cut.stop]) for cut in cuts]
+
+
+def _types(tokens: list[tuple[str, ...]]) -> Iterator[str]:
+    return chain.from_iterable(map(declared_types, tokens))
+
+
+def _contents(
+    cuts: list[Cut], tokens: list[tuple[str, ...]], types: frozenset[str], record: Record
+) -> list[tuple[str, Content]]:
+    contents = []
+    for cut, texts in zip(cuts, tokens, strict=True):
+        path = record.files[cut.stream.starts[cut.first] >> FILE_BITS].source.path
+        body = cut.body - cut.first if cut.body is not None and cut.body < cut.stop else None
+        scope = cut.scope
+        contents.append((path, Content(texts, scope.namespace, body, scope.packing[-1], types.intersection(texts))))
+    return contents

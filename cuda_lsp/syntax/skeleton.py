@@ -1,0 +1,376 @@
+"""What tree-sitter is shown: a plain outline of the tokens, free of all that its grammar lacks or guesses at.
+
+Each word of the outline stands on its own line, so a node's rows lead back to the tokens. A whole name, with its
+qualifiers and template arguments, is `x`; a type that is known to be one is `int`; a literal, a lambda or anything
+else that we take apart ourselves is `0`. Specifiers, attributes and pragmas are left out, and found again in the gaps.
+"""
+
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+import tree_sitter
+import tree_sitter_cuda
+
+from cuda_lsp.syntax import limits, literals
+from cuda_lsp.syntax.phrase import Phrase
+from cuda_lsp.syntax.words import (
+    ASM,
+    BUILTIN_TYPES,
+    CLASS_KEYS,
+    SIZE_OPERATORS,
+    SPECIFIERS,
+    STATEMENT_KEYWORDS,
+    STATIC_ASSERTS,
+    TYPE_OPERATORS,
+    spelled_as_macro,
+    words,
+)
+
+_PLAIN = {text: text for text in words(") [ ] } , ; . -> ? = + - * / % & | ^ ! ~ && || == != <= >= << ++ --")}
+_PLAIN |= {text: text for text in words("+= -= *= /= %= &= |= ^= <<= >>=") | STATEMENT_KEYWORDS}
+_PLAIN |= {"<": "<=", "<=>": "<=", "->*": "/", ".*": "/", "true": "0", "false": "0", "nullptr": "0", "__null": "0"}
+del _PLAIN["["], _PLAIN["catch"]
+_BEFORE_ARGUMENTS = words("x 0 int ] if while switch")
+_BEFORE_STATEMENT = words("; { } ) else")
+_PREFIX_OR_INFIX = words("( + - * & ++ --")
+_BINARY_SYMBOLS = words("+ - * / % & | ^ && || , == != < > <= >= << = += -= *= |= &=")
+TYPE_STARTS = BUILTIN_TYPES | CLASS_KEYS | TYPE_OPERATORS | {"typename", "auto"}
+WHOLE_STATEMENTS = ASM | STATIC_ASSERTS | {"using", "namespace"}
+
+
+class Form(Enum):
+    """What a run of tokens is parsed as."""
+
+    STATEMENTS = auto()
+    DECLARATION = auto()  # outside a function
+    EXPRESSION = auto()
+    TYPE = auto()
+    PARAMETERS = auto()
+    ARGUMENTS = auto()
+
+
+_FRAMES = {
+    Form.STATEMENTS: (["{"], ["}"]),
+    Form.DECLARATION: (["{"], [";", "}"]),
+    Form.EXPRESSION: (["return"], [";"]),
+    Form.TYPE: (["using", "x", "="], [";"]),
+    Form.PARAMETERS: (["int", "x", "("], [")", ";"]),
+    Form.ARGUMENTS: (["return", "x", "("], [")", ";"]),
+}
+
+
+class ClassHead(NamedTuple):
+    name: int
+    after_name: int
+    brace: int | None
+    stop: int  # after the body and the attributes that follow it
+
+
+@cache
+def _parser() -> tree_sitter.Parser:
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
+
+
+class Skeleton:
+    def __init__(self, phrase: Phrase, form: Form, first: int, stop: int, *, hollow: bool = False) -> None:
+        """With `hollow`, nested blocks are shown empty, so that a fault in one stays there."""
+        self.phrase = phrase
+        self.form = form
+        self.words: list[str] = []
+        self.firsts: list[int] = []  # the tokens that each word stands for; none for a word that we made up
+        self.stops: list[int] = []
+        self._hollow = hollow
+        self._stop = stop
+        opening, closing = _FRAMES[form]
+        for word in opening:
+            self._add(word, first, first)
+        self._write(first, stop)
+        for word in closing:
+            self._add(word, stop, stop)
+
+    def parse(self) -> tree_sitter.Node | None:
+        """The one node that the whole outline makes, if it is sound."""
+        root = _parser().parse("\n".join(self.words).encode()).root_node
+        return root.child(0) if not root.has_error and root.child_count == 1 else None
+
+    def drop_unknown_macros(self) -> bool:
+        """Leave out what must be a macro from a missing header, and say whether there was any."""
+        rows = zip(self.words, self.firsts, self.stops, strict=True)
+        kept: list[tuple[str, int, int]] = []
+        skip_to = -1
+        for row, (word, first, stop) in enumerate(rows):
+            if first < skip_to:
+                continue
+            before = kept[-1][0] if kept else ""
+            if word == "x" and stop == first + 1 and spelled_as_macro(self.phrase.texts[first]):
+                end = self._after_macro(row, before, kept[-2][0] if len(kept) > 1 else "")
+                if end is not None:
+                    skip_to = end
+                    continue
+            elif word == "int" and before in "(," and self.form is not Form.PARAMETERS and self._in_call(kept):
+                end = self.phrase.find((",", ")"), stop, self._stop)
+                if all(text in "*&" or text in SPECIFIERS for text in self.phrase.texts[stop:end]):
+                    word, stop, skip_to = "0", end, end  # a type as a macro's argument
+            kept.append((word, first, stop))
+        changed = [word for word, _, _ in kept] != self.words
+        self.words, self.firsts, self.stops = (
+            [row[0] for row in kept],
+            [row[1] for row in kept],
+            [row[2] for row in kept],
+        )
+        return changed
+
+    def _in_call(self, kept: list[tuple[str, int, int]]) -> bool:
+        depth = 0
+        for row in range(len(kept) - 1, max(len(kept) - 200, 0), -1):
+            depth += (kept[row][0] == ")") - (kept[row][0] == "(")
+            if depth < 0:
+                return kept[row - 1][0] == "x"
+        return False
+
+    def _after_macro(self, row: int, before: str, earlier: str) -> int | None:
+        """Where a macro at this row ends, if the words around it make sense only without it."""
+        phrase, stop = self.phrase, self.stops[row]
+        if self.words[row + 1] == "(" and phrase.texts[stop] == "(":
+            stop = phrase.after(stop)
+            following = phrase.texts[phrase.after_decorations(stop)]
+            begins = following.isidentifier() or following in ("{", "}") or stop == self._stop
+            return stop if begins and (before in _BEFORE_STATEMENT or before in ("x", "int", "(", ",", "*")) else None
+        following, later = self.words[row + 1], "".join(self.words[row + 2 : row + 3])
+        if following == "int" or (following in STATEMENT_KEYWORDS | {"}"} and before in _BEFORE_STATEMENT):
+            return stop
+        if following == "x" and (before in ("x", "int", "*", "&") or later in ("x", "*", "&")):
+            return stop
+        if before in ("x", "]") and earlier in ("x", "int", "*", "&", "0") and following in ";,=)":
+            return stop
+        return stop if before == "int" and following in "*&" else None
+
+    def _add(self, word: str, first: int, stop: int) -> int:
+        self.words.append(word)
+        self.firsts.append(first)
+        self.stops.append(stop)
+        return stop
+
+    def _write(self, index: int, stop: int) -> None:
+        texts, names = self.phrase.texts, self.phrase.names
+        add_word, add_first, add_stop = self.words.append, self.firsts.append, self.stops.append
+        while index < stop:
+            text = texts[index]
+            word = _PLAIN.get(text)
+            if word is None:
+                if text in names and texts[index + 1] in ",;)[].=+-":
+                    word = "x"
+                elif text[0].isdigit():
+                    word = "0"
+                else:
+                    index = self._name(index) if text in names or text == "::" else self._special(index, text)
+                    continue
+            add_word(word)
+            add_first(index)
+            index += 1
+            add_stop(index)
+
+    def _name(self, index: int) -> int:
+        phrase = self.phrase
+        stop = phrase.after_name(index)
+        following = phrase.texts[stop]
+        if following == "::" and phrase.texts[stop + 1] == "*":  # a pointer to a member is a pointer
+            return stop + 1
+        if stop == index:
+            return self._add("@", index, index + 1)
+        if phrase.texts[index] == "typeid" and following == "(":
+            return self._add("0", index, phrase.after(stop))
+        if following in ("*", "&", "&&") and self.form is Form.STATEMENTS and self.words[-1] in _BEFORE_STATEMENT:
+            is_call = following == "&&" and phrase.texts[phrase.after_name(stop + 1)] == "("
+            if (stop == index + 1 and phrase.is_value(index)) or (is_call and not phrase.is_type(index, stop)):
+                return self._add("0", index, stop)
+        return self._add("x", index, stop)
+
+    def _special(self, index: int, text: str) -> int:
+        """Write the word for anything but a name or plain punctuation, and give the index after it."""
+        phrase, texts = self.phrase, self.phrase.texts
+        if text == "(":
+            return self._parenthesis(index)
+        if text in SPECIFIERS:
+            return index + 1 + (text == "extern" and texts[index + 1].startswith('"'))
+        if text in TYPE_STARTS:
+            return self._type(index)
+        if (stop := phrase.after_attribute(index)) > index:
+            return stop
+        if text == "[":
+            stop = self._after_lambda(index)
+            return self._add("[", index, index + 1) if stop is None else self._add("0", index, stop)
+        if text == "{":
+            return self._brace(index)
+        if text == ">":
+            return self._add(">>", index, index + 2) if phrase.is_glued(index) else self._add(">=", index, index + 1)
+        if text == ":":
+            return self._colon(index)
+        if text[-1] == '"':
+            stop = index + 1
+            while texts[stop][-1:] == '"' or self._is_format_macro(stop):
+                stop += 1
+            return self._add("0", index, stop)
+        if text == "...":
+            is_fold = texts[index - 1] in _BINARY_SYMBOLS or texts[index + 1] in _BINARY_SYMBOLS - {","}
+            is_fold = (is_fold or texts[index - 1 : index + 2] == ["(", "...", ","]) and self._may_fold(index)
+            return self._add("0", index, index + 1) if is_fold else index + 1
+        if text == "<<<" and index in phrase.partners:
+            closer = phrase.partners[index]
+            self._add("(", index, index + 1)
+            self._write(index + 1, closer - 2)
+            return self._add(")", closer - 2, closer + 1)
+        if text == "template":
+            return index + 1
+        return self._keyword(index, text)
+
+    def _keyword(self, index: int, text: str) -> int:
+        phrase, texts = self.phrase, self.phrase.texts
+        if text in SIZE_OPERATORS or text == "noexcept":
+            group = index + 1 + (texts[index + 1] == "...")
+            if texts[group] == "(" and texts[phrase.after(group)] not in ("[", ".", "->"):
+                return self._add("0", index, phrase.after(group))
+            return self._add("!", index, index + 1)
+        if text == "throw":
+            return self._add("0" if texts[index + 1] == ";" else "!", index, index + 1)
+        if text == "delete":
+            return self._add("!", index, phrase.after(index + 1) if texts[index + 1] == "[" else index + 1)
+        if text == "new":
+            return self._add("0", index, after_new(phrase, index))
+        if text == "catch" and texts[index + 1] == "(":
+            self._add("catch", index, index + 1)
+            self._add("(", index + 1, index + 2)
+            return self._add(")", index + 2, phrase.after(index + 1))
+        if text in WHOLE_STATEMENTS:
+            return self._add("0", index, phrase.find((";", "}"), index, self._stop))
+        if text == "requires":
+            return self._add("0", index, min(phrase.after(phrase.find(("{",), index, self._stop)), self._stop))
+        return self._add("0" if literals.number(text) else "@", index, index + 1)
+
+    def _may_fold(self, index: int) -> bool:
+        return self.form not in (Form.PARAMETERS, Form.TYPE) and self.phrase.texts[index + 1] not in self.phrase.names
+
+    def _is_format_macro(self, index: int) -> bool:
+        """As in `"%" PRIu64 "\\n"`."""
+        text = self.phrase.texts[index]
+        return text in self.phrase.names and (text.startswith("PRI") or spelled_as_macro(text))
+
+    def _parenthesis(self, index: int) -> int:
+        """`(T) - x` is a cast and `(a) - x` is not."""
+        phrase, texts = self.phrase, self.phrase.texts
+        is_operand = self.words[-1] not in _BEFORE_ARGUMENTS
+        self._add("(", index, index + 1)
+        closer = phrase.partners[index]
+        if is_operand and texts[closer + 1] in _PREFIX_OR_INFIX:
+            name = index + 1 + (texts[index + 1] in SPECIFIERS)
+            if name < closer == phrase.after_name(name) and texts[name] not in TYPE_OPERATORS:
+                return self._add("int" if name > index + 1 or phrase.is_type(name, closer) else "0", name, closer)
+        return index + 1
+
+    def _colon(self, index: int) -> int:
+        """A bit-field is shown as if its width were its value."""
+        if self.form is not Form.DECLARATION or "?" in self.words:
+            return self._add(":", index, index + 1)
+        if self.words[-1] in ("int", ",") or self.words == ["{", "x"]:
+            self._add("x", index, index)
+        return self._add("=", index, index + 1)
+
+    def _brace(self, index: int) -> int:
+        closer = self.phrase.partners[index]
+        size = closer - index - 1
+        if self._hollow and self.phrase.find((";",), index + 1, closer) < closer:
+            self._add("{", index, index + 1)
+            return closer
+        if (not size and self.words[-1] == "=") or (size > limits.MAX_INITIALIZER_TOKENS and self.words[-1] in "=]"):
+            if self.words[-1] == "]":
+                self._add("=", index, index)
+            return self._add("0", index, closer + 1)
+        return self._add("{", index, index + 1)
+
+    def _type(self, index: int) -> int:
+        phrase, texts = self.phrase, self.phrase.texts
+        stop = min(after_type(phrase, index), self._stop)
+        if texts[index] in CLASS_KEYS:
+            self._add("int", index, stop)
+            is_alone = texts[stop] == ";" or stop == self._stop
+            return self._add("x", stop, stop) if is_alone and self.form in (Form.STATEMENTS, Form.DECLARATION) else stop
+        if texts[index] in TYPE_OPERATORS and stop > phrase.after(index + 1):
+            return self._name(index)
+        constructs = texts[stop] == "{" or (texts[stop] == "(" and not self._opens_declarator(stop))
+        return self._add("x" if constructs and stop < self._stop else "int", index, stop)
+
+    def _opens_declarator(self, index: int) -> bool:
+        if self.form is Form.TYPE and len(self.words) == len(_FRAMES[Form.TYPE][0]):
+            return True
+        texts, following = self.phrase.texts, self.phrase.after(index)
+        if self.form is Form.PARAMETERS and self.words[-1] in "(,":
+            return True
+        return texts[following] in ("(", "[", "=") or texts[following - 2] in ("*", "&")
+
+    def _after_lambda(self, index: int) -> int | None:
+        phrase, texts = self.phrase, self.phrase.texts
+        if self.words[-1] in ("x", "int", "]", "0") or (self.words[-1] == ")" and texts[index + 1] not in "&="):
+            return None
+        following = phrase.after(index)
+        if (
+            texts[following] not in ("(", "{", "<", "mutable", "->")
+            and phrase.after_decorations(following) == following
+        ):
+            return None
+        brace = phrase.find(("{", ";", ",", ")", "=", "}", "]"), following, self._stop)
+        return phrase.after(brace) if brace < self._stop and texts[brace] == "{" else None
+
+
+def after_type(phrase: Phrase, index: int) -> int:
+    """The index after the name of a type, or its keywords, or its definition."""
+    texts = phrase.texts
+    text = texts[index]
+    if text in CLASS_KEYS:
+        return class_head(phrase, index).stop
+    if text in BUILTIN_TYPES:
+        while texts[following := phrase.after_decorations(index + 1)] in BUILTIN_TYPES:
+            index = following
+        return index + 1
+    return max(phrase.after_name(index + (text == "typename")), index + 1)
+
+
+def class_head(phrase: Phrase, key: int) -> ClassHead:
+    texts = phrase.texts
+    name = phrase.after_decorations(key + 1 + (texts[key] == "enum" and texts[key + 1] in CLASS_KEYS))
+    if spelled_as_macro(texts[name]):
+        real = phrase.after(name + 1) if texts[name + 1] == "(" else name + 1
+        following = texts[phrase.after_name(real)]
+        if following in ("{", ":") and texts[real] not in ("final", ":") and real > name + (texts[real] == "{"):
+            name = real
+    after_name = phrase.after_name(name)
+    index = after_name + (texts[after_name] == "final")
+    if texts[index] == ":":
+        index = phrase.find(("{", ";", ")", "}"), index, phrase.size)
+    if texts[index] != "{":
+        return ClassHead(name, after_name, None, index if texts[key] == "enum" and texts[index] == ";" else after_name)
+    stop = phrase.after(index)
+    while (following := phrase.after_attribute(stop)) > stop:
+        stop = following
+    return ClassHead(name, after_name, index, stop)
+
+
+def new_parts(phrase: Phrase, index: int) -> tuple[int, int]:
+    """Where the type begins and ends after a `new`."""
+    texts, first = phrase.texts, index + 1
+    if texts[first] == "(":
+        if not texts[phrase.after(first)].isidentifier():
+            return first + 1, phrase.after(first) - 1
+        first = phrase.after(first)
+    stop = phrase.after_decorations(first)
+    if texts[stop] in TYPE_STARTS or phrase.after_name(stop) > stop:
+        stop = after_type(phrase, stop)
+    while texts[stop] in ("*", "[", "const"):
+        stop = phrase.after(stop)
+    return first, stop
+
+
+def after_new(phrase: Phrase, index: int) -> int:
+    first, stop = new_parts(phrase, index)
+    stop += phrase.texts[first - 1] == "("
+    return phrase.after(stop) if phrase.texts[stop] in ("(", "{") else stop

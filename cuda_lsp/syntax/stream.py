@@ -1,0 +1,96 @@
+"""What the preprocessor writes: expanded tokens, each with the place in the source that it stands for.
+
+A place is one integer: the number of the file's inclusion above FILE_BITS, and an offset below. The main file is
+number 0, so its places are plain offsets, and they are the only ones that an edit moves.
+"""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from cuda_lsp.syntax.lexer import Run
+from cuda_lsp.text import LineIndex
+
+FILE_BITS = 32
+MAIN_LIMIT = 1 << FILE_BITS  # places below it are in the main file
+
+# Pragmas that matter later stay among the tokens, with their arguments in parentheses.
+UNROLL = "#unroll"
+PACK = "#pack"
+
+
+class Source:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+
+    @cached_property
+    def lines(self) -> LineIndex:
+        return LineIndex(self.text)
+
+
+class Inclusion(NamedTuple):
+    source: Source
+    entry: int  # the offset in the main file of the `#include` that led here
+
+
+class Home(NamedTuple):
+    """Where a token stands in an object-like macro's definition."""
+
+    serial: int  # the definition's number in the unit's history
+    start: int  # from the directive's `#`
+    end: int
+
+
+class Invocation(NamedTuple):
+    """A function-like macro's use, as written in the source."""
+
+    start: int
+    end: int
+    separators: tuple[int, ...]  # the places of its parentheses and commas
+
+
+class Use(NamedTuple):
+    """An outermost use of a macro, and the tokens of the stream that it became."""
+
+    first: int
+    stop: int
+    start: int
+    end: int
+    invocations: tuple[Invocation, ...]
+
+
+class Kind(Enum):
+    NOTE = auto()  # a limit was passed
+    MISSING = auto()  # a quoted header was not found
+    ARCH = auto()  # the target was consulted
+    BARRIER = auto()  # a directive that cannot be run again alone
+    GLOBAL = auto()  # text whose meaning hangs on text anywhere else in the file
+
+
+class Event(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+    text: str = ""
+
+
+@dataclass(slots=True)
+class Stream(Run):
+    homes: dict[int, Home] = field(default_factory=dict)
+    uses: list[Use] = field(default_factory=list)  # in order; none is empty
+
+    def uses_within(self, first: int, stop: int) -> list[Use]:
+        """The uses that gave any of those tokens."""
+        low = bisect_right(self.uses, first, key=lambda use: use.stop)
+        return self.uses[low : bisect_left(self.uses, stop, low, key=lambda use: use.first)]
+
+
+def indentation(text: str, offset: int) -> int | None:
+    """How far the line is indented if nothing precedes `offset` on it."""
+    start = offset
+    while start and text[start - 1] in " \t\f\ufeff":
+        start -= 1
+    return offset - start if not start or text[start - 1] in "\r\n" else None

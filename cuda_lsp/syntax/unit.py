@@ -1,0 +1,138 @@
+"""A translation unit: its items, and the map from their tokens back to the source."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from cuda_lsp.syntax.ast import Tokens
+from cuda_lsp.syntax.items import Item
+from cuda_lsp.syntax.preprocessor import Record
+from cuda_lsp.syntax.splitter import Cut
+from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Home, Invocation, Kind
+from cuda_lsp.text import Span
+
+Sightings = Callable[[Record, int], list[tuple[int, int]]]
+
+
+class Unit:
+    """Never changes: an edit makes a new one, which shares the old one's tokens."""
+
+    def __init__(
+        self, items: tuple[Item, ...], cuts: list[Cut], begins: list[int], record: Record, sightings: Sightings
+    ) -> None:
+        self.items = items
+        self.cuts = cuts
+        self.begins = begins  # where each cut's `begin` is now
+        self.record = record
+        self._sightings = sightings
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._numbers
+
+    @cached_property
+    def uses_arch(self) -> bool:
+        """Whether another target, or the host pass, might have given another unit."""
+        return any(event.kind is Kind.ARCH for event in self.record.events)
+
+    @cached_property
+    def sources(self) -> Mapping[str, str]:
+        return {source.path: source.text for source, _ in reversed(self.record.files)}
+
+    @cached_property
+    def missing_headers(self) -> tuple[str, ...]:
+        """The quoted headers that were not found, as they are written."""
+        return tuple(dict.fromkeys(event.text for event in self.record.events if event.kind is Kind.MISSING))
+
+    @cached_property
+    def notes(self) -> tuple[tuple[Span, str], ...]:
+        """Where a limit was first passed, and what was left out."""
+        first = {event.text: event for event in reversed(self.record.events) if event.kind is Kind.NOTE}
+        return tuple((self._span(event.start, event.end), event.text) for event in reversed(first.values()))
+
+    def path(self, item: Item) -> str:
+        cut = self.cuts[self._numbers[item]]
+        return self.record.files[cut.stream.starts[cut.first] >> FILE_BITS].source.path
+
+    def line(self, at: Tokens) -> int:
+        cut, shift = self._locate(at.item)
+        place = cut.stream.starts[cut.first + at.first]
+        lines = self.record.files[place >> FILE_BITS].source.lines
+        return lines.position(place + shift if place < MAIN_LIMIT else place % MAIN_LIMIT)[0]
+
+    def span(self, at: Tokens) -> Span:
+        """Tokens from a macro's body stand at the whole use; those from an argument, where they are written."""
+        cut, shift = self._locate(at.item)
+        return self._span(*_extent(cut, at), shift)
+
+    def is_exact(self, at: Tokens) -> bool:
+        """Whether the span's text expands to these tokens and, parentheses aside, no others: a fix may rewrite it."""
+        cut, _ = self._locate(at.item)
+        stream = cut.stream
+        first, stop = cut.first + at.first, cut.first + at.last + 1
+        if len({place >> FILE_BITS for place in stream.starts[first:stop]}) > 1:
+            return False
+        start, end = _extent(cut, at)
+        others = [
+            index
+            for use in stream.uses_within(first, stop)
+            for index in (*range(use.first, first), *range(stop, use.stop))
+            if start <= stream.starts[index] and stream.ends[index] <= end
+        ]
+        pairs = len(others) // 2
+        if others != [*range(first - pairs, first), *range(stop, stop + pairs)]:
+            return False
+        return [stream.texts[index] for index in others] == ["("] * pairs + [")"] * pairs
+
+    def macro_body(self, at: Tokens) -> Span | None:
+        """Where a single token is written in the definition of the object-like macro that gave it."""
+        home = self._home(at)
+        if home is None:
+            return None
+        site = self.record.sites[home.serial]
+        return self._span(site + home.start, site + home.end)
+
+    def macro_uses(self, at: Tokens) -> tuple[Span, ...]:
+        """Every place that expands that macro, directly or not. This preprocesses the unit again."""
+        home = self._home(at)
+        if home is None:
+            return ()
+        return tuple(dict.fromkeys(self._span(*place) for place in self._sightings(self.record, home.serial)))
+
+    @cached_property
+    def _numbers(self) -> dict[Item, int]:
+        return dict(zip(self.items, range(len(self.items)), strict=True))
+
+    def _locate(self, item: Item) -> tuple[Cut, int]:
+        """An item's tokens, and how far edits have moved them since they were read."""
+        number = self._numbers[item]
+        cut = self.cuts[number]
+        return cut, self.begins[number] - cut.begin
+
+    def _home(self, at: Tokens) -> Home | None:
+        cut, _ = self._locate(at.item)
+        return cut.stream.homes.get(cut.first + at.first) if at.first == at.last else None
+
+    def _span(self, start: int, end: int, shift: int = 0) -> Span:
+        source = self.record.files[start >> FILE_BITS].source
+        if start >= MAIN_LIMIT:
+            shift = start % MAIN_LIMIT - start
+        return Span(source.path, *source.lines.position(start + shift), *source.lines.position(end + shift))
+
+
+def _extent(cut: Cut, at: Tokens) -> tuple[int, int]:
+    """The least text that gives all of the tokens and cuts through no macro's use, except within one argument."""
+    stream = cut.stream
+    first, stop = cut.first + at.first, cut.first + at.last + 1
+    starts, ends = stream.starts[first:stop], stream.ends[first:stop]
+    start, end = min(starts), max(ends)
+    if start >> FILE_BITS != end >> FILE_BITS:  # there is an `#include` among them
+        file = starts[0] >> FILE_BITS
+        start, end = starts[0], max(place for place in ends if place >> FILE_BITS == file)
+    for use in stream.uses_within(first, stop):
+        for invocation in use.invocations:
+            if _cuts_through(invocation, start, end):
+                start, end = min(start, invocation.start), max(end, invocation.end)
+    return start, end
+
+
+def _cuts_through(invocation: Invocation, start: int, end: int) -> bool:
+    return any(start <= separator < end for separator in invocation.separators)
