@@ -34,4 +34,5 @@ def _figures_json(figures: Figures) -> dict[str, Any]:
         "occupancy": figures.occupancy,
         "limited_by": list(figures.limited_by),
         "peak_line": figures.peak_line,
+        "remarks": list(figures.remarks),
     }

@@ -4,6 +4,8 @@ from collections.abc import Container
 
 from cuda_lsp.project.disk import Refused, Stamp, checked, identity, read_text, stamp
 
+_KEPT_CHARACTERS = 16 << 20
+
 
 class Sources:
     def __init__(self) -> None:
@@ -66,5 +68,7 @@ class Sources:
         _, content = self._saved.get(path, (None, ""))
         return content if isinstance(content, Refused) else None
 
-    def keep_only(self, paths: Container[str]) -> None:
-        self._saved = {path: saved for path, saved in self._saved.items() if path in paths}
+    def trim(self, needed: Container[str]) -> None:
+        """Let go of other files once they are many. Until then the next file may well include the same headers."""
+        if sum(len(text) for _, text in self._saved.values() if isinstance(text, str)) > _KEPT_CHARACTERS:
+            self._saved = {path: saved for path, saved in self._saved.items() if path in needed}

@@ -11,6 +11,7 @@ from cuda_lsp.analysis import Analyzer, Cancelled
 from cuda_lsp.project import Configuration, Problem, Project, Refused
 from cuda_lsp.project.index import is_header, is_indexed
 from cuda_lsp.report import Fix, Function, Report
+from cuda_lsp.settings import Settings
 from cuda_lsp.text import apply_edits
 from cuda_lsp.workspace.crawler import Crawler, Progress
 from cuda_lsp.workspace.relatives import Relatives
@@ -82,7 +83,7 @@ class Workspace:
             self.project.forget(unused)
             for analyzer in {self._analyzer, self._trial_analyzer or self._analyzer}:
                 analyzer.forget(unused)
-        self._sources.keep_only({path for unit in self._units.values() for path in unit.texts})
+        self._sources.trim({path for unit in self._units.values() for path in unit.texts})
 
     def files_changed(self, paths: Iterable[str] | None = None) -> None:
         """Tell the index of files made, changed or deleted; None for any. Reports notice changes by themselves."""
@@ -202,7 +203,7 @@ class Workspace:
         return Compilers()
 
     def _measuring(self, units: Sequence[Unit], typing: bool, pressure: bool) -> Callable[[Cancel], list[str]] | None:
-        units = [u for u in units if u.settings.compiler != "off" and self._compilers.available(u.settings)]
+        units = [unit for unit in units if self._wants_compiler(unit.settings)]
 
         def measure(cancelled: Cancel) -> list[str]:
             warnings: list[str] = []
@@ -218,9 +219,17 @@ class Workspace:
                         cancelled=cancelled,
                     )
                 warnings += unit.measured.latest.warnings
+                if not self._compilers.available(unit.settings):
+                    warnings += unit.measured.latest.reasons.values()
             return list(dict.fromkeys(warnings))
 
         return measure if units else None
+
+    def _wants_compiler(self, settings: Settings) -> bool:
+        """One that was asked for by name is tried even if it is missing, so that the user hears why."""
+        if settings.compiler == "off":
+            return False
+        return settings.compiler != "auto" or bool(settings.nvcc) or self._compilers.available(settings)
 
     def _unit(self, path: str, cancelled: Cancel) -> Unit:
         document = self._documents.get(path)

@@ -1,0 +1,7 @@
+- id: cuda-lsp
+  name: cuda-lsp
+  description: Fail on a CUDA launch that cannot work, or a kernel that is over its budget.
+  entry: cuda-lsp check
+  language: python
+  files: \.cuh?$
+  require_serial: true

@@ -1,0 +1,71 @@
+"""The `check` command: analyse, hold to the budgets and the baseline, print."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from cuda_lsp.cli import json_format
+from cuda_lsp.cli.failure import Failure
+from cuda_lsp.cli.gates import Baseline, over_budget
+from cuda_lsp.cli.results import Change, Results
+from cuda_lsp.cli.runner import Request, check_all
+from cuda_lsp.cli.session import Checked, Session
+
+
+def check(
+    paths: Sequence[str], options: Mapping[str, object], form: str, baseline_path: str | None, jobs: int | None
+) -> int:
+    """Returns the exit status."""
+    baseline = Baseline(baseline_path) if baseline_path else None
+    outcomes = check_all(Request(tuple(map(os.path.abspath, paths)), options, pressure=form == "html"), jobs)
+    changes: list[Change] = []
+    files = [_gated(outcome, baseline, changes) for outcome in outcomes if isinstance(outcome, Checked)]
+    failures = list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
+    _print(Results(files, failures, list(dict.fromkeys(changes)) if baseline else None), form)
+    for warning in dict.fromkeys(warning for checked in files for warning in checked.warnings):
+        click.echo(f"Warning: {warning}", err=True)
+    for failure in failures:
+        Failure(failure).show()
+    if failures:
+        return Failure.exit_code
+    return int(any(d.severity == "error" for checked in files for d in checked.report.diagnostics))
+
+
+def record(path: str, text: str | None, options: Mapping[str, object]) -> dict[str, Any]:
+    """What `cuda_lsp.analyze` returns."""
+    try:
+        with Session(options) as session:
+            if text is not None:
+                session.workspace.set_buffer(path, text)
+            return json_format.report_json(_gated(session.check(path), None, []).report)
+    except Failure as failure:
+        raise ValueError(failure.message) from None
+
+
+def _gated(checked: Checked, baseline: Baseline | None, changes: list[Change]) -> Checked:
+    """Add an error for each budget that is broken and each regression, and list what changed in `changes`."""
+    report = checked.report
+    errors = list(over_budget(report, checked.configuration.budgets))
+    if baseline:
+        for change, regression in baseline.compare(report):
+            changes.append(change)
+            errors += filter(None, [regression])
+    return replace(checked, report=replace(report, diagnostics=(*report.diagnostics, *errors)))
+
+
+def _print(results: Results, form: str) -> None:
+    if form == "text":
+        from cuda_lsp.cli.terminal import print_results
+
+        print_results(results)
+        return
+    if form == "json":
+        from cuda_lsp.cli.json_format import render
+    elif form == "sarif":
+        from cuda_lsp.cli.sarif_format import render
+    else:
+        from cuda_lsp.cli.html_format import render
+    click.echo(render(results).encode(errors="backslashreplace"))

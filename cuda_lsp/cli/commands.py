@@ -1,0 +1,140 @@
+"""The command line's grammar. Each command imports what it needs when it runs, as start-up is most of a short run."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from cuda_lsp.cli.failure import Failure
+from cuda_lsp.settings import COMPILERS
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_ARCH = click.option(
+    "--arch",
+    multiple=True,
+    metavar="TARGET",
+    help="A target, such as sm_86, 8.6 or 'RTX 4090'. Repeat for several.",
+)
+_SETTINGS = (
+    _ARCH,
+    click.option("-I", "include", multiple=True, metavar="DIR", help="Look for headers here."),
+    click.option("-D", "define", multiple=True, metavar="NAME[=VALUE]", help="Define a macro."),
+    click.option("--nvcc-flags", multiple=True, metavar="FLAGS", help="As given to nvcc: '-G -maxrregcount=32'."),
+    click.option("--compile-commands", metavar="PATH", help="The build's compile_commands.json, or its folder."),
+    click.option("--compiler", type=click.Choice(COMPILERS), help="What confirms the estimates.  [default: auto]"),
+    click.option("--nvcc", metavar="PROGRAM", help="The nvcc to run.  [default: the one on PATH]"),
+)
+
+
+def _with_settings(command: _Command) -> _Command:
+    for option in reversed(_SETTINGS):
+        command = option(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="cuda-lsp", prog_name="cuda-lsp", message="%(prog)s %(version)s")
+def main() -> None:
+    """Register pressure, occupancy and launch checks for CUDA source."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@main.command(short_help="Report on the kernels and launches of files or folders.")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@_with_settings
+@click.option("--format", "form", type=click.Choice(["text", "json", "sarif", "html"]), default="text")
+@click.option("--baseline", metavar="OLD.json", help="Compare with an earlier --format json, and fail on a regression.")
+@click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Files at a time.  [default: one a core]")
+def check(paths: tuple[str, ...], form: str, baseline: str | None, jobs: int | None, **options: object) -> None:
+    """Report the registers and occupancy of each function, and what is wrong with any kernel or launch.
+
+    Exits with 1 if any diagnostic is an error, and with 2 for a wrong call or a file that could not be checked.
+    """
+    from cuda_lsp.cli.check import check
+
+    sys.exit(check(paths, options, form, baseline, jobs))
+
+
+@main.command(short_help="Work out how many blocks fit on an SM.")
+@_ARCH
+@click.option("--registers", type=click.IntRange(0), required=True, metavar="N", help="Per thread.")
+@click.option("--block-size", type=click.IntRange(1), metavar="N", help="Threads.  [default: the best]")
+@click.option("--shared-bytes", type=click.IntRange(0), default=0, metavar="N", help="Per block, static plus dynamic.")
+def occupancy(arch: tuple[str, ...], registers: int, block_size: int | None, shared_bytes: int) -> None:
+    """Work out how many blocks fit on an SM, what limits them, and what would let more fit."""
+    from cuda_lsp.cli.calculator import describe_all
+
+    click.echo(describe_all(arch, registers, block_size, shared_bytes))
+
+
+@main.command(short_help="Compile a kernel under a series of register caps.")
+@click.argument("path")
+@click.argument("kernel", default="*")
+@_with_settings
+@click.option(
+    "--cap", "caps", type=click.IntRange(1, 255), multiple=True, metavar="N", help="A cap to try. Repeatable."
+)
+@click.option("--block-size", type=click.IntRange(1), metavar="N", help="Threads.  [default: those of its launch]")
+def sweep(path: str, kernel: str, caps: tuple[int, ...], block_size: int | None, **options: object) -> None:
+    """Compile a kernel under a series of register caps, and tabulate registers, spills and occupancy.
+
+    KERNEL is a name, an instance or a glob; without it, every kernel of the file is swept. Needs nvcc or NVRTC.
+    """
+    from cuda_lsp.cli.sweep import sweep
+
+    sweep(os.path.abspath(path), kernel, options, caps, block_size)
+
+
+@main.command(short_help="Show the settings in force for a file.")
+@click.argument("path")
+@_with_settings
+def settings(path: str, **options: object) -> None:
+    """Show the settings in force for a file, and where each came from."""
+    from cuda_lsp.cli.session import Session
+
+    with Session(options) as session:
+        configuration = session.configuration(os.path.abspath(path))
+    for problem in configuration.problems:
+        click.echo(f"Warning: {problem}", err=True)
+    click.echo(configuration.table().replace(os.path.join(os.getcwd(), ""), ""))
+
+
+@main.command(short_help="Explain a diagnostic, or list them all.")
+@click.argument("rule", required=False)
+def explain(rule: str | None) -> None:
+    """Explain what a rule finds, why it matters and what to do. Without RULE, list the rules."""
+    from cuda_lsp.cli.gates import GATES
+    from cuda_lsp.rules import RULES, explain
+
+    if rule is None:
+        width = max(map(len, RULES)) + 2
+        for listed in (*RULES.values(), *GATES.values()):
+            click.echo(f"{listed.code:{width}}{listed.summary}")
+        return
+    try:
+        explanation = GATES[rule].explanation if rule in GATES else explain(rule)
+    except ValueError as error:
+        raise Failure(str(error)) from error
+    if sys.stdout.isatty():
+        from rich.console import Console
+        from rich.markdown import Markdown
+
+        Console().print(Markdown(explanation), width=100)
+    else:
+        click.echo(explanation)
+
+
+@main.command(short_help="Run the language server.")
+@click.option(
+    "--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it; it is the only way."
+)
+def serve() -> None:
+    """Run the language server on standard input and output. Editors start this for you."""
+    from cuda_lsp.server import serve
+
+    serve()

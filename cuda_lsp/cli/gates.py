@@ -1,0 +1,151 @@
+"""The two errors that only `check` gives, and only when asked: a broken budget, and a regression from a baseline."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from typing import Any
+
+from cuda_lsp.cli.failure import Failure
+from cuda_lsp.cli.results import Change
+from cuda_lsp.ide import wording
+from cuda_lsp.ide.headroom import best_fit
+from cuda_lsp.project.disk import MAX_DATABASE_BYTES, Refused, read_text
+from cuda_lsp.report import Diagnostic, Figures, Function, Report
+from cuda_lsp.rules import Rule
+from cuda_lsp.settings import Budget
+
+_BUDGET = """A kernel is over a budget that `.cuda-lsp.toml` sets.
+
+A budget is held against the figure shown, be it an estimate or a compiler's. Where no launch or bound gives a block
+size, `min_occupancy` is held against the best one. Change the kernel, or add a later `[[budgets]]` entry for it."""
+_REGRESSION = """A kernel is worse than it was in the `--baseline` report.
+
+It has more registers, more stack or spilled bytes, or a lower occupancy. If that is meant, write a new baseline with
+`--format json`. An estimate is never judged against a compiler's figure."""
+# They look at more than a report, so they are rules only to `explain` and to SARIF.
+GATES = {
+    code: Rule(code, "error", lambda _: (), text) for code, text in (("budget", _BUDGET), ("regression", _REGRESSION))
+}
+
+# Each figure that is compared, its name in a message, and the sign of a change for the worse.
+_COMPARED = (
+    ("registers", "registers", 1),
+    ("spill_store_bytes", "spilled bytes", 1),
+    ("stack_bytes", "stack bytes", 1),
+    ("shared_bytes", "shared bytes", 0),
+    ("occupancy", "occupancy", -1),
+)
+
+
+def matches(kernel: Function, pattern: str) -> bool:
+    names = kernel.name, kernel.instance, kernel.instance.partition("<")[0]
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+
+def kernels_of(report: Report) -> list[Function]:
+    return [function for function in report.functions if function.kind == "kernel"]
+
+
+def over_budget(report: Report, budgets: Sequence[Budget]) -> Iterator[Diagnostic]:
+    for kernel in kernels_of(report):
+        applying = [budget for budget in budgets if matches(kernel, budget.kernel)]
+        for target, figures in kernel.targets.items():
+            if excesses := list(_excesses(target, figures, applying)):
+                message = f"`{kernel.instance}` is over its budget on {target}: {'; '.join(excesses)}."
+                yield Diagnostic("budget", "error", kernel.span, message)
+
+
+def _excesses(target: str, figures: Figures, budgets: Sequence[Budget]) -> Iterator[str]:
+    def limit(name: str) -> Any:
+        return next((value for budget in reversed(budgets) if (value := getattr(budget, name)) is not None), None)
+
+    if (most := limit("max_registers")) is not None and figures.registers > most:
+        yield f"{wording.registers(figures)} registers, where {most} are allowed"
+    if (most := limit("max_spill_bytes")) is not None and figures.spill_store_bytes > most:
+        spilled = wording.guessed_size(figures, figures.spill_store_bytes)
+        yield f"{spilled} spilled, where {wording.size(most) if most else 'none'} is allowed"
+    if (least := limit("min_occupancy")) is not None:
+        reached, where = figures.occupancy, f"with {figures.block_size} threads"
+        if reached is None:
+            reached, where = best_fit(target, figures.registers, figures.shared_bytes)[1], "at best"
+        if reached < least:
+            yield f"{wording.percent(reached)} occupancy {where}, where {wording.percent(least)} is required"
+
+
+@dataclass(frozen=True, slots=True)
+class _Recorded:
+    source: str
+    figures: dict[str, float | None]
+
+
+_Kernels = dict[tuple[str, tuple[str, ...], str], _Recorded]  # by instance, parameters and target
+
+
+class Baseline:
+    """An earlier `check --format json`, perhaps of another checkout."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            document = json.loads(read_text(path, MAX_DATABASE_BYTES))
+            self._files = [(_parts(file["path"]), _recorded_kernels(file)) for file in document["files"]]
+        except Refused as refusal:
+            raise Failure(f"--baseline {refusal}") from refusal
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise Failure(f"--baseline {path}: not the output of `cuda-lsp check --format json`") from error
+
+    def compare(self, report: Report) -> Iterator[tuple[Change, Diagnostic | None]]:
+        """Each kernel that differs, with its error if it got worse."""
+        old = dict(self._counterpart(report.path))
+        for kernel in kernels_of(report):
+            for target, figures in kernel.targets.items():
+                before = old.pop((kernel.instance, kernel.parameters, target), None)
+                description, worse = _difference(before, figures) if before else ("new", False)
+                if description:
+                    message = f"`{kernel.instance}` is worse than the baseline on {target}: {description}."
+                    error = Diagnostic("regression", "error", kernel.span, message) if worse else None
+                    yield Change(report.path, kernel.instance, target, description, worse), error
+        for instance, _, target in old:
+            yield Change(report.path, instance, target, "gone", False), None
+
+    def _counterpart(self, path: str) -> _Kernels:
+        """The recorded file whose path ends most like this one's, if one stands out."""
+        parts = _parts(path)
+
+        def likeness(file: tuple[list[str], _Kernels]) -> int:
+            return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(parts, file[0], strict=False)))
+
+        best = max(map(likeness, self._files), default=0)
+        alike = [file[1] for file in self._files if likeness(file) == best > 0]
+        return alike[0] if len(alike) == 1 else {}
+
+
+def _parts(path: str) -> list[str]:
+    return re.split(r"[\\/]", path)[::-1]
+
+
+def _recorded_kernels(file: Any) -> _Kernels:
+    return {
+        (function["instance"], tuple(function["parameters"]), target): _Recorded(
+            str(figures["source"]),
+            {name: None if figures[name] is None else float(figures[name]) for name, _, _ in _COMPARED},
+        )
+        for function in file["functions"]
+        if function["kind"] == "kernel"
+        for target, figures in function["targets"].items()
+    }
+
+
+def _difference(before: _Recorded, figures: Figures) -> tuple[str, bool]:
+    moves, worse = [], False
+    for name, label, bad_sign in _COMPARED:
+        old, new = before.figures[name], getattr(figures, name)
+        if old is not None and new is not None and old != new:
+            spelled = "{:.0%} to {:.0%}" if name == "occupancy" else "{:,.0f} to {:,.0f}"
+            moves.append(f"{label} {spelled.format(old, new)}")
+            worse |= (new - old) * bad_sign > 0
+    if moves and before.source != figures.source:
+        return f"{', '.join(moves)} (not judged: {before.source} before, {figures.source} now)", False
+    return ", ".join(moves), worse

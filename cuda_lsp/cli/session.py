@@ -1,0 +1,54 @@
+"""A workspace that takes each file through every phase at once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from cuda_lsp.cli.failure import Failure
+from cuda_lsp.report import Report
+from cuda_lsp.workspace import Configuration, Refused, Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    report: Report
+    configuration: Configuration
+    warnings: tuple[str, ...]  # about the run, not about the code
+
+
+class Session:
+    def __init__(self, options: Mapping[str, object], search: Iterable[str] = ()) -> None:
+        self.workspace = Workspace(one_shot=True)
+        if problems := self.workspace.configure(options, origin="the command line"):
+            raise Failure("\n".join(map(str, problems)))
+        self.workspace.search(search)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workspace.shut_down()
+
+    def configuration(self, path: str) -> Configuration:
+        """A file's settings. Figures made with the wrong flags are wrong, so a broken source of them is a failure."""
+        try:
+            self.workspace.link(path)
+        except Refused as refusal:
+            raise Failure(str(refusal)) from refusal
+        configuration = self.workspace.configuration(path)
+        if fatal := [problem for problem in configuration.problems if problem.fatal]:
+            raise Failure("\n".join(map(str, fatal)))
+        return configuration
+
+    def check(self, path: str, *, pressure: bool = False) -> Checked:
+        """`pressure` asks the compiler for the live registers of each line too, which takes longer."""
+        try:
+            configuration = self.configuration(path)
+            warnings = [str(problem) for problem in configuration.problems]
+            report = self.workspace.report(path)
+            if job := self.workspace.compile_job(path, pressure=pressure):
+                warnings += job(lambda: False)
+                report = self.workspace.report(path)
+            return Checked(self.workspace.price(report), configuration, tuple(warnings))
+        finally:
+            self.workspace.close(path)
