@@ -1,0 +1,28 @@
+"""Small projects on disk, and the ways that people's editors save a file."""
+
+import json
+
+SAVED_AS = {
+    "crlf": lambda text, _: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text, _: text.encode("utf-8-sig"),
+    "bom and crlf": lambda text, _: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "form feeds": lambda text, _: text.replace("\n\n", "\n\f\n").encode(),
+    "tabs": lambda text, _: text.replace("    ", "\t").replace(" = ", "\t=\t").encode(),
+    "no final newline": lambda text, _: text.rstrip().encode(),
+    "latin-1": lambda text, comment: text.replace("\n\n", f"\n{comment} größe café\n").encode("latin-1"),
+    "gbk": lambda text, comment: text.replace("\n\n", f"\n{comment} 寄存器压力\n").encode("gbk"),
+}
+
+
+def write(root, files):
+    """Write text, bytes, or anything else as JSON. Returns the path of the first file."""
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return str(root / next(iter(files)))
+
+
+def entry(root, file, flags):
+    return {"directory": str(root), "file": file, "command": f"nvcc {flags} -c {file}"}
