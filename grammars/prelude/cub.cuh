@@ -59,6 +59,10 @@ template <class T, int Threads> union __reduce_commuting {
     struct { char row; __rake<T, (Threads > 32 ? Threads - 32 : 1)> rake; } own;
     __reduce_by_raking<T, Threads> fallback;
 };
+template <class T, int Threads, int Algorithm> using __reduce_storage = std::conditional_t<
+    Algorithm == BLOCK_REDUCE_WARP_REDUCTIONS, __reduce_by_warps<T, Threads>, std::conditional_t<
+    Algorithm == BLOCK_REDUCE_RAKING, __reduce_by_raking<T, Threads>, __reduce_commuting<T, Threads>>>;
+
 template <class T, int Threads> struct __scan_by_raking {
     typename __rake<T, Threads>::row::to_scan row;
     __rake<T, Threads> rake;
@@ -80,8 +84,8 @@ template <class T, int Threads, int Items, bool Sliced = false> struct __align__
     T cells[__padded((Sliced && Threads > 32 ? 32 : Threads) * Items, Items)];
 };
 template <class T, int Threads, int Items, int Arrangement> using __transpose_storage = std::conditional_t<
-    (Arrangement >= BLOCK_LOAD_TRANSPOSE), __tile<T, Threads, Items, Arrangement == BLOCK_LOAD_WARP_TRANSPOSE_TIMESLICED>,
-    NullType>;
+    (Arrangement >= BLOCK_LOAD_TRANSPOSE),
+    __tile<T, Threads, Items, Arrangement == BLOCK_LOAD_WARP_TRANSPOSE_TIMESLICED>, NullType>;
 
 template <class T> struct __collective { T *__cells; };
 
@@ -130,11 +134,7 @@ template <class T, int Lanes = 32> struct WarpReduce : __reducer<T, Lanes, false
 };
 template <class T, int X, BlockReduceAlgorithm Algorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int Y = 1, int Z = 1>
 struct BlockReduce : __reducer<T, X * Y * Z, true> {
-    static constexpr int __threads = X * Y * Z;
-    STORED_IN(BlockReduce, std::conditional_t<Algorithm == BLOCK_REDUCE_WARP_REDUCTIONS,
-        __reduce_by_warps<T, __threads>,
-        std::conditional_t<Algorithm == BLOCK_REDUCE_RAKING, __reduce_by_raking<T, __threads>,
-        __reduce_commuting<T, __threads>>>)
+    STORED_IN(BlockReduce, __reduce_storage<T, X * Y * Z, Algorithm>)
 };
 
 // A scan's last argument either receives the total or is called with it to give a prefix.
@@ -294,8 +294,10 @@ template <class T, int X, int N, class Value = NullType, int Bits = 4, bool Memo
 struct BlockRadixSort : __exchanger<T, N> {
     static constexpr int __threads = X * Y * Z;
     union __phases {
-        struct { unsigned counters[__threads * ((1 << Bits) / 2 + 1)];
-            __scan_storage<unsigned, __threads, Scan> scan; } ranking;
+        struct {
+            unsigned counters[__threads * ((1 << Bits) / 2 + 1)];
+            __scan_storage<unsigned, __threads, Scan> scan;
+        } ranking;
         __tile<T, __threads, N> keys;
         __tile<Value, __threads, N> values;
     };
