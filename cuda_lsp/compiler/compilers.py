@@ -94,7 +94,8 @@ class Compilers:
             for target in report.targets:
                 job = _job(report, settings, target, context, cancelled)
                 before = earlier.kernels if earlier else {}
-                kernels |= {key: old for key, old in before.items() if _still_defined(key, job)}
+                defined = {(kernel.span.path, kernel.instance, target) for kernel in job.kernels}
+                kernels |= {key: old for key, old in before.items() if (*key[:2], key[3]) in defined}
                 if absence and not compilers:
                     reasons |= {key_of(kernel, target): absence for kernel in job.kernels}
                 else:
@@ -175,14 +176,16 @@ class Compilers:
         fingerprints: dict[Key, str | None] = {}
         pending = []
         for kernel in job.kernels:
-            key, estimate = key_of(kernel, job.target), kernel.targets[job.target]
+            if job.cancelled():
+                raise Cancelled
+            key = key_of(kernel, job.target)
             if reason := self._too_large(kernel, job.target):
                 reasons[key] = reason
             elif not (typing and kernel.stale):
                 fingerprints[key] = fingerprint = self._nvrtc.fingerprint(job, kernel)
                 old = kernels.get(key)
                 if typing and old and fingerprint and old.fingerprint == fingerprint:
-                    kernels[key] = replace(old, sources=job.sources, estimate=estimate)
+                    kernels[key] = replace(old, sources=job.sources, kernel=kernel)
                 else:
                     pending.append(kernel)
 
@@ -192,9 +195,9 @@ class Compilers:
         for compiler, attempt in attempts:
             failed = []
             for kernel, result in zip(pending, _attempt(compiler, attempt, pending), strict=True):
-                key, estimate = key_of(kernel, job.target), kernel.targets[job.target]
+                key = key_of(kernel, job.target)
                 if isinstance(result, Compiled):
-                    kernels[key] = Measurement(result, kernel.span.line, job.sources, estimate, fingerprints[key])
+                    kernels[key] = Measurement(result, kernel.span.line, job.sources, kernel, fingerprints[key])
                     reasons.pop(key, None)
                     continue
                 failed.append(kernel)
@@ -242,18 +245,9 @@ class Compilers:
 
 
 def _job(report: Report, settings: Settings, target: str, context: str | None, cancelled: Callable[[], bool]) -> Job:
-    kernels = [
-        replace(function, targets={target: bare}) if (bare := function.targets[target].estimate) else function
-        for function in report.functions
-        if function.kind == "kernel" and target in function.targets
-    ]
+    kernels = [function for function in report.functions if function.kind == "kernel" and target in function.targets]
     root = context if context is not None and context in report.sources else report.path
     return Job(root, report.sources, settings, target, kernels, cancelled)
-
-
-def _still_defined(key: Key, job: Job) -> bool:
-    path, instance, _, target = key
-    return target == job.target and any((k.span.path, k.instance) == (path, instance) for k in job.kernels)
 
 
 def _attempt(compiler: Compiler, job: Job, wanted: Sequence[Function]) -> Sequence[Compiled | str]:

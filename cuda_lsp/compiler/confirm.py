@@ -2,46 +2,60 @@
 
 from dataclasses import replace
 
-from cuda_lsp.compiler.results import Key, Measurement, Measurements, key_of
+from cuda_lsp.compiler.results import Measurement, Measurements, Usage, key_of
 from cuda_lsp.report import Figures, Function, Report
 
 # The range of a moved figure: this share of it on each side, and this share of the distance that it was moved.
 _DOUBT = 0.1
 _DOUBT_OF_CHANGE = 0.5
 _LEAST_DOUBT = 2
+_SHOWN_KEPT = 256
 
 
 def confirm(report: Report, measurements: Measurements) -> Report:
     """The report with all that is known of its kernels. Occupancy and diagnostics are left for the caller to redo.
 
-    A measurement of this very text replaces the estimate. One of older text is carried over the edit: it is moved
-    by the estimate's change and stays marked as an estimate. A kernel that was not compiled gets a remark.
+    A measurement replaces the estimate of a kernel that no edit has touched since. Any other is carried over the
+    edit: moved by the estimate's change, and marked as an estimate. A kernel that was not compiled gets a remark.
     """
     if not (measurements.kernels or measurements.reasons):
         return report
-    present = {key_of(function, target) for function in report.functions for target in function.targets}
-    # An edit to its parameters leaves a kernel's measurement under a key that no kernel has any more.
-    orphans = {_without_parameters(key): old for key, old in measurements.kernels.items() if key not in present}
+    if len(measurements.shown) > _SHOWN_KEPT + 4 * len(report.functions):
+        measurements.shown.clear()
+    return replace(report, functions=tuple(_shown(function, report, measurements) for function in report.functions))
 
-    def confirm_figures(function: Function, target: str) -> Figures:
-        key = key_of(function, target)
-        figures = function.targets[target].estimate or function.targets[target]
-        exact = measurements.kernels.get(key)
-        if exact and exact.sources == report.sources:
-            figures = _measured(figures, exact, function)
-        elif older := exact or orphans.get(_without_parameters(key)):
-            figures = _moved(figures, older)
-        reason = measurements.reasons.get(key)
-        remarks = (*figures.remarks, *([reason] if reason else ()), *measurements.warnings)
-        return figures if remarks == figures.remarks else replace(figures, remarks=remarks)
 
-    functions = (
-        replace(function, targets={target: confirm_figures(function, target) for target in function.targets})
-        if function.kind == "kernel"
-        else function
-        for function in report.functions
-    )
-    return replace(report, functions=tuple(functions))
+def _shown(function: Function, report: Report, measurements: Measurements) -> Function:
+    if function.kind != "kernel":
+        return function
+    exact = {target: measurements.kernels.get(key_of(function, target)) for target in function.targets}
+    current = tuple(target for target, found in exact.items() if found and found.holds_for(function, report))
+    memo = id(function), current
+    if memo not in measurements.shown:
+        targets = {}
+        for target, figures in function.targets.items():
+            figures = figures.estimate or figures
+            measurement = exact[target] or _before_parameters_changed(function, target, report, measurements)
+            if measurement and target in current:
+                figures = _measured(figures, measurement, function)
+            elif measurement:
+                figures = _moved(figures, measurement, target)
+            reason = measurements.reasons.get(key_of(function, target))
+            remarks = (*figures.remarks, *([reason] if reason else ()), *measurements.warnings)
+            targets[target] = replace(figures, remarks=tuple(dict.fromkeys(remarks)))
+        measurements.shown[memo] = function, replace(function, targets=targets)  # holding it keeps its id its own
+    return measurements.shown[memo][1]
+
+
+def _before_parameters_changed(
+    function: Function, target: str, report: Report, measurements: Measurements
+) -> Measurement | None:
+    for (path, instance, parameters, measured_on), measurement in measurements.kernels.items():
+        if (path, instance, measured_on) == (function.span.path, function.instance, target) and not any(
+            (other.instance, other.parameters) == (instance, parameters) for other in report.functions
+        ):
+            return measurement
+    return None
 
 
 def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> Figures:
@@ -54,7 +68,7 @@ def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> 
         registers=usage.registers,
         registers_low=usage.registers,
         registers_high=usage.registers,
-        needed=_needed(measurement),
+        needed=_needed(usage, estimate),
         stack_bytes=usage.stack_bytes,
         spill_store_bytes=usage.spill_store_bytes,
         shared_bytes=usage.shared_bytes,
@@ -67,13 +81,13 @@ def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> 
     )
 
 
-def _moved(estimate: Figures, measurement: Measurement) -> Figures:
-    usage, before = measurement.compiled.usage, measurement.estimate
+def _moved(estimate: Figures, measurement: Measurement, target: str) -> Figures:
+    usage, before = measurement.compiled.usage, measurement.kernel.targets[target]
     cap, change = estimate.cap.registers, estimate.registers - before.registers
     # An estimate that was far too high could fall by more than there is, so a fall is held to its proportion.
     registers = min(cap, max(usage.registers + change, min(usage.registers, estimate.registers) // 2, 1))
     doubt = max(_LEAST_DOUBT, round(_DOUBT * registers + _DOUBT_OF_CHANGE * abs(change)))
-    needed = max(1, _needed(measurement) + estimate.needed - before.needed)
+    needed = max(1, _needed(usage, before) + estimate.needed - before.needed)
     spills = _move(usage.spill_store_bytes, before.spill_store_bytes, estimate.spill_store_bytes)
     last = f"{usage.registers} registers that {measurement.compiled.backend} {measurement.compiled.version} measured"
     return replace(
@@ -95,14 +109,8 @@ def _move(measured: int, before: int, now: int) -> int:
     return 0 if before and not now else max(0, measured + now - before)
 
 
-def _needed(measurement: Measurement) -> int:
+def _needed(usage: Usage, estimate: Figures) -> int:
     """The estimated need, put on the side of the cap that the compiler found it to be."""
-    usage, estimate = measurement.compiled.usage, measurement.estimate
     if usage.spill_store_bytes:
         return max(estimate.needed, estimate.cap.registers + 1)
     return min(estimate.needed, usage.registers)
-
-
-def _without_parameters(key: Key) -> tuple[str, str, str]:
-    path, instance, _, target = key
-    return path, instance, target

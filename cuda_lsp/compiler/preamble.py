@@ -45,6 +45,7 @@ _LIBRARIES = (
     _Library(r"thrust", None, None, r"thrust/(complex|pair|tuple|swap)\.h"),
     _Library(r"curand\w*", "curand_kernel.h"),
 )
+_CCCL = ("cuda/", "cub/", "thrust/", "cooperative_groups", "curand")
 _CUB_CLASS = re.compile(r"(Block|Warp)(?:[A-Z][a-z]+)+")
 _INCLUDED = re.compile(r'#[ \t]*include[ \t]*[<"]([\w./]+)[>"]')
 
@@ -80,26 +81,27 @@ _STD_IF_INCLUDED = frozenset({"algorithm", "array", "bit", "complex", "functiona
 
 
 def preamble(tokens: Sequence[str], declared: frozenset[str], sources: Iterable[str]) -> Preamble:
-    """`declared` are the names that the slice gives a meaning of its own; `sources` are the texts it was cut from."""
-    unused = {index + 1 for index, token in enumerate(tokens) if token == "namespace" and tokens[index - 1] == "using"}
-    names = {token for index, token in enumerate(tokens) if index not in unused and token.isidentifier()} - declared
+    """`declared` are the slice's own types; `sources` are the texts it was cut from."""
+    names = set(filter(str.isidentifier, set(tokens))) - declared
     included = list(dict.fromkeys(header for text in sources for header in _INCLUDED.findall(text)))
     libraries = [library for library in _LIBRARIES if any(re.fullmatch(library.names, name) for name in names)]
     headers = [header for library in libraries for header in _headers(library, names, included)]
 
     of_std = sorted({tokens[at + 2] for at in _qualifiers(tokens, "std")} - _STD_BUILT_IN)
-    lines = [f"typedef {_TYPES[name]} {name};" for name in sorted(names & _TYPES.keys())]
-    lines += [f"#define {name}(...) {_BUILT_INS[name]}" for name in sorted(names & _BUILT_INS.keys())]
+    lines = [f"#define {name}(...) {_BUILT_INS[name]}" for name in sorted(names & _BUILT_INS.keys())]
     for name in of_std:
-        if name in _TYPES:
-            line = f"typedef {_TYPES[name]} {name};"
-        elif _STD_GLOBAL.fullmatch(name):
+        if name in _TYPES or _STD_GLOBAL.fullmatch(name):
             line = f"using ::{name};"
         elif (line := _STD_WRITTEN.get(name, "")) == "":
             line = f"using ::cuda::std::{name};"
             headers += [*_STD_ALWAYS, *(f"cuda/std/{header}" for header in included if header in _STD_IF_INCLUDED)]
         lines.append(f"namespace std {{ {line} }}")
 
+    types = sorted((names | set(of_std)) & _TYPES.keys() - declared)
+    if any(header.startswith(_CCCL) for header in headers):  # it spells the sized integers in its own way
+        headers.insert(0, "cuda/std/cstdint")
+        types = [name for name in types if not re.fullmatch(r"u?int\w+_t", name)]
+    lines[:0] = [f"typedef {_TYPES[name]} {name};" for name in types]
     directives = [f"#include <{header}>" for header in dict.fromkeys(headers) if _installed(header)]
     namespaces = {library.namespace for library in libraries if library.namespace}
     if "nvcuda" in namespaces:

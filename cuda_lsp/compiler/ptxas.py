@@ -5,7 +5,7 @@ import re
 from cuda_lsp.compiler.results import Usage
 
 _ENTRY = re.compile(r"Compiling entry function '([^']+)'")
-_FRAME = r"Function properties for {}\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
+_FRAME = r"Function properties for {}\s\D*(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
 _REGISTERS = re.compile(r"Used (\d+) registers.*")
 _SHARED = re.compile(r"(\d+) bytes smem")
 _NO_SUCH_TARGET = re.compile(r"Unsupported gpu architecture|(for|option) '?(--)?gpu-architecture")

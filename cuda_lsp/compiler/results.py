@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cuda_lsp.report import Figures, Function
+from cuda_lsp.report import Function, Report
 
 Backend = Literal["nvcc", "nvrtc"]
 Key = tuple[str, str, tuple[str, ...], str]  # path, instance, parameters, target
@@ -48,9 +48,13 @@ class Measurement:
     compiled: Compiled
     line: int  # of the kernel's name in the text that was compiled, which may since have moved
     sources: Mapping[str, str] = field(repr=False)  # the newest text that it is known to be true of
-    estimate: Figures  # the bare estimate of that text
+    kernel: Function = field(repr=False)  # as estimated from that text
     fingerprint: str | None  # of the code that the kernel depends on
     pressure: Pressure | None = None  # None: nvdisasm has not been asked
+
+    def holds_for(self, kernel: Function, report: Report) -> bool:
+        """The analyser hands back the same object only for a kernel whose code, callees included, is unchanged."""
+        return kernel is self.kernel or report.sources == self.sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,10 @@ class Measurements:
     kernels: Mapping[Key, Measurement] = field(default_factory=dict)
     reasons: Mapping[Key, str] = field(default_factory=dict)  # why the last attempt gave no figure
     warnings: tuple[str, ...] = ()  # true of the whole file, such as a flag that was left out
+    # What `confirm` last made of each Function, so that one which an edit did not touch keeps its identity.
+    shown: dict[tuple[int, tuple[str, ...]], tuple[Function, Function]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
 
 @dataclass(frozen=True, slots=True)

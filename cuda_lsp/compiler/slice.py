@@ -9,15 +9,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from cuda_lsp.compiler.overlay import line_directive
 from cuda_lsp.syntax import Item, Unit
 from cuda_lsp.syntax.ast import Tokens
-from cuda_lsp.syntax.outline import after_angles, after_group, opens_function
+from cuda_lsp.syntax.outline import after_angles, after_group, declared_types, opens_function
 from cuda_lsp.syntax.stream import PACK, UNROLL
 from cuda_lsp.syntax.words import ATTRIBUTES, CLASS_KEYS, CLOSER, is_name
+from cuda_lsp.text import LineIndex
 
 _ON_DEVICE = frozenset({"__device__", "__constant__", "__shared__", "__managed__", "constexpr", "consteval"})
 _NAMING = frozenset({"typedef", "using", "namespace", "concept"})
@@ -35,6 +36,7 @@ class _Part:
 
 
 _parts: WeakKeyDictionary[Item, _Part | None] = WeakKeyDictionary()
+_line_index = lru_cache(maxsize=8)(LineIndex)
 
 
 @dataclass(frozen=True)
@@ -44,42 +46,46 @@ class Slice:
 
     @cached_property
     def tokens(self) -> list[str]:
-        return [item.tokens[index] for item in self.items for index in _kept(item)]
+        """Without `using namespace`, which is no sign that the namespace is used."""
+        return [item.tokens[index] for item in self.items if not item.is_using_directive for index in _kept(item)]
 
     @cached_property
     def declared(self) -> frozenset[str]:
-        """The names that it declares at file scope."""
-        return frozenset(name for item in self.items if not any(item.namespace) for name in item.names)
+        """The types that it declares at file scope."""
+        return frozenset(name for item in self.items if not any(item.namespace) for name in declared_types(item.tokens))
 
     def identity(self) -> object:
         """Equal for two slices that compile to the same kernels, with the same lines counted from each one's first."""
-        lines = [list(self._lines(item)) for item in self.items if item.is_kernel]
-        scopes = [(item.namespace, item.content.packing) for item in self.items]
-        return self.tokens, scopes, [[line - each[0] for line in each] for each in lines]
+        layouts = [self._written(item) for item in self.items if item.is_kernel]
+        scopes = [
+            (item.namespace, item.content.packing, item.is_using_directive and item.tokens) for item in self.items
+        ]
+        return self.tokens, scopes, layouts
 
     def source(self, library_namespaces: Iterable[str]) -> str:
-        """As C++, with every token on its own line of its own file."""
+        """As C++, with `#line` to keep each token where it was written."""
         scopes = dict.fromkeys(item.namespace for item in self.items if not item.is_using_directive)
         known = {*library_namespaces, *(name for scope in scopes for name in scope)}
         pieces = [_within(scope, "") for scope in scopes]
         for item in self.items:
-            if not item.is_using_directive or item.tokens[-2] in known:
+            if not item.is_using_directive or known.issuperset(item.identifiers):
                 text = self._spell(item)
                 if packing := item.content.packing:
                     text = f"#pragma pack(push, {packing})\n{text}#pragma pack(pop)\n"
                 pieces.append(_within(item.namespace, text))
         return "".join(pieces)
 
-    def _lines(self, item: Item) -> Iterator[int]:
-        return (self.unit.line(Tokens(item, index, index)) for index in _kept(item))
+    def _written(self, item: Item) -> str:
+        span = self.unit.span(Tokens(item, 0, len(item.tokens) - 1))
+        return _line_index(self.unit.sources[span.path]).slice(span)
 
     def _spell(self, item: Item) -> str:
-        lines = list(self._lines(item))
-        current, pragma_end = lines[0], None
+        lines = [self.unit.line(Tokens(item, index, index)) for index in _kept(item)]
+        current, pragma_end = lines[0], 0
         pieces = [line_directive(current, self.unit.path(item))]
         for index, line in zip(_kept(item), lines, strict=True):
             token = item.tokens[index]
-            if pragma_end is not None and index < pragma_end:
+            if index < pragma_end or token == "__extension__":  # NVRTC has no GNU mode, nor the warning
                 continue
             if line > current:  # a macro's arguments may come out of order
                 pieces.append("\n" * (line - current))

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from cuda_lsp.report import Function
 
-_ANONYMOUS = "(anonymous namespace)::"
+_UNNAMED_SCOPE = re.compile(r"(?:\(anonymous namespace\)|_INTERNAL_\w+)::")  # nvcc puts static functions in the second
+# A function as a template argument: `&f(int)`, `&(f(int))` or `&(void f<int>(int))`.
+_FUNCTION_ARGUMENT = re.compile(r"&(\()?(?:[\w:]+[ *&]+)*([\w:]+(?:<[^()]*>)?)\((?:[^()]|\([^()]*\))*\)(?(1)\))")
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d+)_")  # with -rdc; the number is the length of a module's id
 _CAST = re.compile(r"\([\w: ]+\)(?=-?\d)")
 _SUFFIX = re.compile(r"\b(\d+)[ul]+\b")
@@ -53,10 +55,10 @@ def match_symbols(kernels: Sequence[Function], symbols: Iterable[str]) -> dict[i
 
 def address_of(kernel: Function, others: Iterable[Function]) -> str:
     """An expression for the kernel's address at file scope, which instantiates it."""
-    address = "&" + kernel.instance
+    address = "&" + as_source(kernel.instance)
     if any(other.instance == kernel.instance and other.parameters != kernel.parameters for other in others):
-        address = f"static_cast<void (*)({', '.join(kernel.parameters)})>({address})"
-    return address.replace(_ANONYMOUS, "")
+        address = f"static_cast<void (*)({as_source(', '.join(kernel.parameters))})>({address})"
+    return address
 
 
 def _demangle(symbol: str) -> _Name:
@@ -83,12 +85,17 @@ def _demangle(symbol: str) -> _Name:
     return _Name(signature[: commas[0]].removeprefix("void "), tuple(filter(None, parameters)))
 
 
+def as_source(spelling: str) -> str:
+    """A demangled name without what C++ has no way to write."""
+    return _FUNCTION_ARGUMENT.sub(r"&\2", _UNNAMED_SCOPE.sub("", spelling))
+
+
 def _plain(spelling: str) -> str:
-    return spelling.replace(_ANONYMOUS, "").replace(" ", "")
+    return as_source(spelling).replace(" ", "")
 
 
 def _loose(spelling: str) -> str:
-    spelling = _SUFFIX.sub(r"\1", _CAST.sub("", spelling.replace(_ANONYMOUS, "")))
+    spelling = _SUFFIX.sub(r"\1", _CAST.sub("", as_source(spelling)))
     spelling = re.sub(r"\b(true|false)\b", lambda word: str(int(word[0] == "true")), spelling)
     return _plain(re.sub(r"\b(const|__restrict__|restrict)\b", "", _QUALIFIER.sub("", spelling)))
 

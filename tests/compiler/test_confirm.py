@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from cuda_lsp.compiler import Measurements, confirm
@@ -11,7 +13,7 @@ def report(function, text):
 
 def measured(function, usage, pressure=None):
     compiled = Compiled(usage, "nvcc", "13.0.88", "_Z1kv", b"")
-    measurement = Measurement(compiled, 3, {"/main.cu": "old"}, function.targets["sm_86"], None, pressure)
+    measurement = Measurement(compiled, 3, {"/main.cu": "old"}, replace(function), None, pressure)
     return Measurements({key_of(function, "sm_86"): measurement})
 
 
@@ -60,6 +62,14 @@ def test_a_spill_that_only_the_compiler_saw_stays_until_the_cap_is_lifted(kernel
 def test_a_new_parameter_keeps_the_figure(kernel):
     known = measured(kernel("k", ("int",)), Usage(65, 0, 0, 0, 0))
     assert shown(kernel("k", ("int", "float")), "new", known).registers == 65
+
+
+def test_an_untouched_kernel_stays_measured_and_keeps_its_identity(kernel):
+    known = measured(kernel(), Usage(65, 0, 0, 0, 0))
+    (untouched,) = (measurement.kernel for measurement in known.kernels.values())
+    first, second = (confirm(report(untouched, text), known).functions[0] for text in ("new", "newer"))
+    assert first is second
+    assert first.targets["sm_86"].source == "nvcc"
 
 
 def test_confirming_twice_changes_nothing(kernel):

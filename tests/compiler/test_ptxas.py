@@ -15,7 +15,7 @@ ptxas info    : Function properties for _Z4walkPi
     32 bytes stack frame, 28 bytes spill stores, 28 bytes spill loads
 ptxas info    : Compiling entry function 'b' for 'sm_86'
 ptxas info    : Function properties for b
-    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ptxas         .     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
 ptxas info    : Used 8 registers, 360 bytes cmem[0]
 """
 

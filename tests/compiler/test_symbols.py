@@ -13,6 +13,8 @@ from cuda_lsp.compiler.symbols import address_of, match_symbols
         ("k<(E)19, (char)97, true, 5ul>", "_Z1kIL1E19ELc97ELb1ELm5EEvv"),
         ("k<19, 97, 1, 5>", "_Z1kIL1E19ELc97ELb1ELm5EEvv"),
         ("k<Box<float> >", "_Z1kI3BoxIfEEvT_"),
+        ("fp<&(g(int*))>", "_Z2fpIXadL_Z1gPiEEEvS0_"),
+        ("fp<&g>", "_Z2fpIXadL_ZN11_INTERNAL_01gEPiEEEvS1_"),
         ("k<lambda>", "_Z1kIZ1hvEUlvE_EvT_"),
     ],
 )
@@ -29,6 +31,11 @@ def test_nothing_is_guessed(kernel):
     assert match_symbols([kernel("k<A>"), kernel("k<B>")], ["_Z1kIfEvv", "_Z1kIdEvv"]) == {}
     assert match_symbols([kernel("k<128>")], ["_Z1kILi256EEvv"]) == {}
     assert match_symbols([kernel("k<float>", instantiated=False)], ["_Z1kIdEvv"]) == {}
+
+
+def test_a_function_as_a_template_argument_is_named_as_source_names_it(kernel):
+    spelled = kernel("k<&(void _INTERNAL_1_a_cu::f<int>(void const*, int)), &g(int), (E)3>")
+    assert address_of(spelled, []) == "&k<&f<int>, &g, (E)3>"
 
 
 def test_an_address_names_one_overload(kernel):
