@@ -31,10 +31,16 @@
 
 (cl-defmethod eglot-handle-request
   ((server cuda-lsp-eglot-server) (_method (eql workspace/configuration)) &key items)
-  "Give SERVER the user's settings for ITEMS.
-`eglot-workspace-configuration' is left out: a project can set that
-unasked, and the settings can name a program."
+  "Give SERVER the user's settings for ITEMS."
   (cuda-lsp--configuration server items))
+
+(cl-defmethod jsonrpc-connection-send :around
+  ((server cuda-lsp-eglot-server) &key method &allow-other-keys)
+  "Keep `eglot-workspace-configuration' from SERVER, if METHOD would carry it.
+A project can set that unasked, and the settings can name a program."
+  (if (eq method :workspace/didChangeConfiguration)
+      (cl-call-next-method server :method method :params '(:settings nil))
+    (cl-call-next-method)))
 
 (cl-defmethod eglot-handle-notification
   ((server cuda-lsp-eglot-server) (_method (eql cudaLsp/report)) &rest report)

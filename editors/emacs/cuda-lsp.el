@@ -111,8 +111,7 @@
   (interactive (list (cuda-lsp--read-targets)))
   (let ((server (car (cuda-lsp--prepare nil))))
     (setf (cuda-lsp--targets server) targets)
-    (jsonrpc-notify server :workspace/didChangeConfiguration
-                    `(:settings (:cudaLsp ,(cuda-lsp--settings server))))))
+    (jsonrpc-notify server :workspace/didChangeConfiguration '(:settings nil))))
 
 ;;;; Tables
 

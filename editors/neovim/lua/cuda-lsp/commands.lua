@@ -35,7 +35,7 @@ local function request(method, params, on_result)
 end
 
 local function show_text(result)
-  vim.lsp.util.open_floating_preview(vim.split(result.text, '\n'), '', { border = 'rounded', focus_id = 'cuda-lsp' })
+  vim.lsp.util.open_floating_preview(vim.split(result.text, '\n'), '', { border = 'rounded' })
 end
 
 function M.show_occupancy(params)

@@ -1,0 +1,85 @@
+import json
+
+from tests.editors.drivers.editor import REPOSITORY, program
+from tests.editors.drivers.terminal import TerminalEditor
+
+PACKAGE = REPOSITORY / "editors" / "emacs"
+PREFERENCES = """
+(menu-bar-mode -1)
+(setq inhibit-startup-screen t native-comp-jit-compilation nil eglot-report-progress nil)
+(setq-default truncate-lines t)
+(load-theme 'modus-operandi)
+"""
+DIAGNOSTICS = """(mapconcat (lambda (d) (format "%s %s" (flymake-diagnostic-type d) (flymake-diagnostic-text d)))
+                           (flymake-diagnostics) "\\n")"""
+ELDOC = """(mapcar (lambda (buffer) (with-current-buffer buffer (substring-no-properties (buffer-string))))
+                  (match-buffers "eldoc"))"""
+
+
+def string(value):
+    return json.dumps(str(value), ensure_ascii=False)
+
+
+class Emacs(TerminalEditor):
+    colours = (255, 255, 255), (0, 0, 0)
+
+    def open(self, *, clangd=False, server=None, install=None, hook="cuda-lsp-cuda-mode-hook"):
+        self.beside_clangd = clangd
+        forms = [
+            PREFERENCES,
+            f"(setq server-name {string(self.home / 'emacs')}) (server-start)",
+            install or f"(add-to-list 'load-path {string(PACKAGE)}) (require 'cuda-lsp)",
+            f"(add-hook '{hook} #'eglot-ensure)",
+        ]
+        if clangd:
+            forms.append(f"(add-hook '{hook} #'cuda-lsp-mode)")
+        if server:
+            forms.append(f"(setq cuda-lsp-program {string(server)})")
+        (self.home / "init.el").write_text(";; -*- lexical-binding: t -*-\n" + "\n".join(forms))
+        self.launch(program("emacs"), "-Q", "-nw", "-l", self.home / "init.el", self.file.name)
+
+    def evaluate(self, form):
+        """The form's value in the file's buffer, as Lisp prints it."""
+        form = f"(with-current-buffer {string(self.file.name)} {form})"
+        return self.run(program("emacsclient"), "-s", self.home / "emacs", "--eval", form).strip()
+
+    def command(self, name):
+        self.press("M-x")
+        self.type(f"{name}\r")
+
+    def status(self):
+        return next((line for line in self.screen().splitlines() if f" {self.file.name} " in line), "")
+
+    def diagnostics(self):
+        return self.evaluate(DIAGNOSTICS).replace("\\n", "\n")
+
+    def go_to(self, text):
+        # A search in reverse ends at the start of what it finds.
+        self.press("M-<", "C-s")
+        self.type(text)
+        self.press("C-r", "Enter")
+
+    def type_over(self, old, new):
+        self.go_to(old)
+        self.press(*["C-d"] * len(old))
+        self.type(new)
+
+    def hover(self, pattern):
+        return self.see(pattern, lambda: self.evaluate(ELDOC)).string
+
+    def fix(self, pattern):
+        self.command("cuda-lsp-fix" if self.beside_clangd else "eglot-code-actions")
+        self.see(r"Fix \(default|Pick an action")
+        self.type("?")
+        self.type(self.see(rf"(?m)^{pattern}.*?(?=\s\s|\t|$)")[0] + "\r")
+
+    def pick_target(self, name):
+        self.command("cuda-lsp-pick-targets")
+        self.see("Targets ")
+        self.type(f"{name}\r")
+
+    def restart_server(self):
+        self.command("cuda-lsp-restart")
+
+    def pose(self):
+        self.go_to("gemm(")

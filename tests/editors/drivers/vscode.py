@@ -1,0 +1,242 @@
+"""VS Code, as code-server on loopback, in Chromium."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+
+from tests.editors.drivers.editor import PATIENCE, REPOSITORY, Editor, environment, program
+
+EXTENSION = REPOSITORY / "editors" / "vscode"
+CLANGD_EXTENSION = Path(__file__).parents[1] / "clangd" / "extension"
+PREFERENCES = {
+    "breadcrumbs.enabled": False,
+    "chat.disableAIFeatures": True,
+    "editor.autoClosingBrackets": "never",
+    "editor.fontFamily": "DejaVu Sans Mono",
+    "editor.fontSize": 13,
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "editor.stickyScroll.enabled": False,
+    "files.autoSave": "off",
+    "files.hotExit": "off",
+    "git.enabled": False,
+    "security.workspace.trust.enabled": False,
+    "security.workspace.trust.startupPrompt": "never",
+    "workbench.activityBar.location": "hidden",
+    "workbench.colorTheme": "Dark Modern",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+# The gutter's icons are pictures, so each is told by its outline and placed by the line number beside it.
+GUTTER = """() => {
+  const middle = (element) => { const box = element.getBoundingClientRect(); return box.top + box.height / 2 }
+  const numbers = [...document.querySelectorAll('.editor-instance .line-numbers')]
+  return [...document.querySelectorAll('.glyph-margin-widgets > div')].flatMap((glyph) => {
+    const picture = decodeURIComponent(getComputedStyle(glyph).backgroundImage).match(/base64,([^"]*)/)
+    const number = numbers.find((number) => Math.abs(middle(number) - middle(glyph)) < 4)
+    return picture && number ? [[Number(number.textContent), atob(picture[1]).includes('M4 2l')]] : []
+  })
+}"""
+
+
+class CodeServer:
+    """One for all the tests, as it is slow to start."""
+
+    def __init__(self, home):
+        self.home = home
+        self.settings = home / "data" / "User" / "settings.json"
+        self.environment = environment(home) | {"EXTENSIONS_GALLERY": "{}", "SHELL": "/bin/sh"}
+        # Extensions get the PATH of a login shell.
+        (home / ".profile").write_text(f"export PATH={shlex.quote(os.environ['PATH'])}\n")
+        self.command = [program("code-server"), "--user-data-dir", home / "data", "--extensions-dir", home / "added"]
+
+    def install_extensions(self):
+        tools, clangd = EXTENSION / "node_modules", self.home / "clangd"
+        shutil.copytree(CLANGD_EXTENSION, clangd)
+        bundle = ["--bundle", "--platform=node", "--external:vscode", "--outdir=.", "--allow-overwrite"]
+        package = ["package", "--no-dependencies", "--allow-missing-repository", "--skip-license", "-o", "clangd.vsix"]
+        install = ["--install-extension", EXTENSION / "cuda-lsp.vsix", "--install-extension", "clangd.vsix"]
+        for command in (
+            [tools / ".bin" / "esbuild", "extension.js", *bundle],
+            [tools / ".bin" / "vsce", *package],
+            [*self.command, *install],
+        ):
+            subprocess.run(command, cwd=clangd, env=self.environment | {"NODE_PATH": str(tools)}, check=True)
+
+    @contextlib.contextmanager
+    def running(self):
+        self.install_extensions()
+        log = self.home / "log"
+        options = ["--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"]
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*self.command, "--bind-addr", "127.0.0.1:0", *options],
+                env=self.environment,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        try:
+            deadline = time.monotonic() + PATIENCE
+            while not (listening := re.search(r"listening on http://(127\.0\.0\.1:\d+)", log.read_text())):
+                assert self.process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            self.address = listening[1]
+            yield self
+        finally:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def end_windows(self):
+        """code-server keeps the extensions of a closed window running, in case it comes back."""
+        for process in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if "--type=extensionHost" in process.cmdline():
+                    process.kill()
+
+
+class VSCode(Editor):
+    def __init__(self, project, browser, server):
+        super().__init__(project)
+        self.server = server
+        self.page = browser().new_page(viewport={"width": 1280, "height": 720})
+        self.page.set_default_timeout(PATIENCE * 1000)
+        self.keys = self.page.keyboard
+        self.settings = dict(PREFERENCES)
+
+    def configure(self, settings):
+        self.settings |= settings
+        self.server.settings.parent.mkdir(parents=True, exist_ok=True)
+        self.server.settings.write_text(json.dumps(self.settings))
+
+    def open(self, *, clangd=False, server=None):
+        # clangd's extension starts by itself, in a project that has its configuration.
+        self.configure({"cudaLsp.path": str(server or "")})
+        payload = json.dumps([["openFile", f"vscode-remote://{self.server.address}{self.file}"]])
+        self.page.goto(f"http://{self.server.address}/?{urlencode({'folder': self.project, 'payload': payload})}")
+        self.see("constexpr int", self.code)
+        self.command("View: Close Primary Side Bar")
+
+    def close(self):
+        self.page.close()
+        self.server.end_windows()
+
+    def pause(self):
+        self.page.wait_for_timeout(300)
+
+    def text_of(self, selector):
+        return "\n".join(self.page.locator(selector).all_inner_texts()).replace("\xa0", " ")
+
+    def quick_open(self, text):
+        """Opens the box at the top. A window that is still loading may drop the key or close the box again."""
+        box = self.page.locator(".quick-input-box input")
+
+        def opened():
+            if not box.is_visible():
+                self.keys.press("F1")
+            return box.is_visible()
+
+        self.wait(opened)
+        box.fill(text)
+
+    def command(self, title):
+        first = self.page.locator(".quick-input-list .monaco-list-row.focused", has_text=title)
+        self.wait(lambda: first.is_visible() or self.quick_open(f">{title}"))
+        self.keys.press("Enter")
+
+    def screen(self):
+        return self.text_of(".part, .notifications-toasts, .quick-input-widget, .context-view")
+
+    def code(self):
+        return self.text_of(".editor-instance .view-line")
+
+    def status(self):
+        return self.text_of(".statusbar")
+
+    def diagnostics(self):
+        if not self.page.locator(".markers-panel").is_visible():
+            self.command("View: Focus Problems")
+            self.page.locator(".markers-panel").wait_for()
+        rows = self.page.locator(".markers-panel .monaco-list-row[aria-level='2']")
+        return rows.evaluate_all("rows => rows.map(row => `${row.ariaLabel} ${row.textContent}`).join('\\n')").lower()
+
+    def heat_map(self):
+        marks = self.page.evaluate(GUTTER)
+        return {line for line, peak in marks if not peak}, {line for line, peak in marks if peak}
+
+    def select(self, text):
+        search = self.page.locator(".part.editor .find-widget.visible .find-part textarea:focus")
+
+        def searching():
+            # The focus arrives late if it has to leave the panel's frame.
+            if not search.count():
+                self.page.locator(".part.editor .view-line").first.click(position={"x": 1, "y": 5})
+                self.keys.press("Control+f")
+            return search.count()
+
+        self.wait(searching)
+        search.fill(text)
+        self.see(rf"Ln \d+, Col \d+ \({len(text)} selected\)", self.status)
+        self.keys.press("Escape")
+
+    def go_to(self, text):
+        self.select(text)
+        self.keys.press("ArrowLeft")
+
+    def type_over(self, old, new):
+        self.select(old)
+        self.keys.type(new)
+
+    def hover(self, pattern):
+        self.command("Show or Focus Hover")
+        return self.see(pattern, lambda: self.text_of(".monaco-hover:visible")).string
+
+    def fix(self, pattern):
+        action = self.page.locator(".action-widget .monaco-list-row", has_text=re.compile(pattern)).first
+
+        def offered():
+            # Asked too early, VS Code answers that there are none.
+            if not self.page.locator(".action-widget").first.is_visible():
+                self.keys.press("Control+.")
+            return action.is_visible()
+
+        self.wait(offered)
+        while "focused" not in action.get_attribute("class"):
+            self.keys.press("ArrowDown")
+        self.keys.press("Enter")
+
+    def pick_target(self, name):
+        self.command("CUDA: Pick Targets")
+        rows = self.page.locator(".quick-input-list .monaco-list-row")
+        rows.locator(".monaco-checkbox.checked").click()
+        self.page.locator(".quick-input-box input").fill(name)
+        rows.filter(has=self.page.get_by_text(name, exact=True)).locator(".monaco-checkbox").click()
+        self.page.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+
+    def restart_server(self):
+        self.command("CUDA: Restart Server")
+
+    @property
+    def panel(self):
+        return self.page.frame_locator("iframe.webview").frame_locator("#active-frame").locator("main")
+
+    def pid(self):
+        return self.server.process.pid
+
+    def pose(self):
+        self.command("View: Hide Panel")
+        self.command("CUDA: Show Occupancy")
+        self.panel.locator("svg").first.wait_for()
+
+    def picture(self):
+        return self.page.screenshot()

@@ -1,0 +1,92 @@
+"""What all three editors do alike.
+
+A thread of gemm.cu keeps TILE squared sums in registers, so no verdict here hinges on a few of them: 100 sums cannot
+fit in the 64 registers that a block of 1,024 threads allows, and 324 cannot fit in any thread's 255.
+"""
+
+import pytest
+
+KERNEL_LINES = set(range(3, 18))
+LOOP_LINES = set(range(7, 13))
+FIGURES = r"gemm: ~(\d+) regs"
+
+
+def registers(editor):
+    return int(editor.see(FIGURES, editor.status)[1])
+
+
+def raise_tile(editor, old, new, at_least):
+    editor.type_over(f"{old};", f"{new};")
+    editor.go_to("gemm(")
+    editor.wait(lambda: registers(editor) >= at_least)
+
+
+@pytest.mark.parametrize("clangd", [False, True], ids=["alone", "beside_clangd"])
+def test_break_a_launch_and_fix_it(editor, clangd, request):
+    # Characters of two and four bytes, before the text that the fix must replace.
+    source = editor.file.read_text(encoding="utf-8")
+    editor.file.write_text(source.replace("int threads", "/* é😀 */ int spare, threads"), encoding="utf-8")
+    if clangd:
+        request.getfixturevalue("with_clangd")
+    editor.open(clangd=clangd)
+
+    editor.see(r"void gemm.*~\d+ regs", editor.code)
+    editor.see(r"gemm<<<.*\d+%", editor.code)
+    editor.go_to("gemm(")
+    assert registers(editor) < 100
+    raise_tile(editor, 4, 10, at_least=100)
+    assert "launch-registers" not in editor.diagnostics()
+
+    editor.type_over("256", "1024")
+    editor.see("error.*launch-registers", editor.diagnostics)
+    if clangd:
+        editor.see("(?i)unused variable 'spare'", editor.diagnostics)
+
+    editor.go_to("gemm(")
+    editor.hover("(?s)(?=.*sm_86.*sum)" + ("(?=.*function.{1,3}gemm)" if clangd else ""))
+
+    editor.go_to("gemm<<<")
+    editor.fix(r"Use blocks of \d+")
+    editor.see_no("launch-registers", editor.diagnostics)
+    assert int(editor.see(r"int spare, threads = (\d+);", editor.code)[1]) < 1024
+    assert ("'spare'" in editor.diagnostics()) == clangd
+
+
+def test_raise_the_tile_until_it_spills(editor, pictures):
+    editor.open()
+    editor.see(r"void gemm.*~\d+ regs", editor.code)
+    bars, peaks = editor.wait(lambda: all(heat_map := editor.heat_map()) and heat_map)
+    assert bars <= KERNEL_LINES
+    assert len(peaks) == 1
+    assert peaks <= LOOP_LINES
+
+    raise_tile(editor, 4, 10, at_least=100)
+    assert "register-spill" not in editor.diagnostics()
+    raise_tile(editor, 10, 18, at_least=255)
+    editor.see("register-spill", editor.diagnostics)
+
+    editor.pose()
+    editor.save_picture(pictures / f"{type(editor).__name__.lower()}.png")
+
+
+def test_pick_a_target_and_restart(editor):
+    editor.open()
+    editor.go_to("gemm(")
+    editor.see("gemm: .*sm_86", editor.status)
+    editor.pick_target("sm_90")
+    editor.see("gemm: .*sm_90", editor.status)
+    editor.see("void gemm.*sm_90", editor.code)
+
+    (first,) = editor.servers()
+    editor.restart_server()
+    editor.wait(lambda: len(now := editor.servers()) == 1 and first not in now)
+    raise_tile(editor, 4, 10, at_least=100)
+
+    editor.go_to("multiply")
+    editor.see_no("gemm: ", editor.status)
+
+
+def test_a_missing_server_is_named_with_its_cure(editor):
+    editor.open(server="no-such-server")
+    editor.see(r'Cannot find no-such-server\.\s+(Run "pipx install \."|Correct the setting cudaLsp\.path)')
+    assert editor.screen().count("no-such-server") == 1
