@@ -29,7 +29,7 @@ class Node:
 
 @dataclass(slots=True, eq=False)
 class Attribute(Node):
-    """`__launch_bounds__(…)`, `__maxnreg__(…)`, `__align__(…)` and the like. `alignas` and `aligned` are `__align__`."""
+    """`__launch_bounds__(…)`, `__align__(…)` and the like. `alignas` and `aligned` are `__align__`."""
 
     name: str
     arguments: tuple[Expr | TypeExpr, ...]

@@ -33,9 +33,8 @@ class Declarators(Fragments):
         """A type without a name, or None if the tokens are not one."""
         start = self.phrase.after_decorations(first)
         is_plain = self.texts[start] in TYPE_STARTS or self.phrase.after_name(start) > start
-        if start < stop and is_plain and after_type(self.phrase, start) <= stop:
-            if self.phrase.after_decorations(end := after_type(self.phrase, start)) >= stop:
-                return self.base_type(start, end)
+        if is_plain and (end := after_type(self.phrase, start)) <= stop <= self.phrase.after_decorations(end):
+            return self.base_type(start, end)
         return self.parse(Form.TYPE, first, stop, lambda alias: self.described_type(field(alias, "type")))
 
     def type_or_unknown(self, first: int, stop: int) -> ast.TypeExpr:
@@ -119,7 +118,7 @@ class Declarators(Fragments):
 
     def parameters_in(self, first: int, stop: int) -> tuple[ast.Parameter, ...] | None:
         def convert(root: Node) -> tuple[ast.Parameter, ...]:
-            return self._parameter_list(field(field(root, "declarator"), "parameters"))
+            return self._parameter_list(field(field(field(root, "type"), "declarator"), "parameters"))
 
         return self.parse(Form.PARAMETERS, first, stop, convert)
 

@@ -49,9 +49,7 @@ class Expressions(Declarators):
         if texts[end] == "(":  # `int(n)` is a value; `int(int)` and `T(*)(int)` are not
             inner = texts[end + 1]
             return (
-                (inner in TYPE_STARTS
-                and texts[end + 2] != "("
-                and is_keyword)
+                (inner in TYPE_STARTS and texts[end + 2] != "(" and is_keyword)
                 or texts[first] == "void"
                 or (inner in ("*", "&") and texts[end + 2] == ")")
             )
@@ -205,7 +203,7 @@ class Expressions(Declarators):
                 return ast.Launch(
                     at, self.convert(field(callee, "function")), self.convert_list(configuration), arguments
                 )
-        elif callee.type in ("identifier", "primitive_type"):
+        elif callee.type in ("identifier", "primitive_type", "number_literal"):
             first, stop = self.first(callee), self.stop(callee)
             text = self.texts[first]
             if text in NAMED_CASTS and len(arguments) == 1 and stop > first + 1:
@@ -214,6 +212,8 @@ class Expressions(Declarators):
                 if len(arguments) == 1:
                     return ast.Cast(at, self.base_type(first, stop), arguments[0])
                 return ast.Construct(at, self.base_type(first, stop), ast.Braces(self.where(brackets), arguments))
+            if text == "typename":
+                return ast.Call(at, self.name(first + 1, stop), arguments)
         return ast.Call(at, self.convert(callee), arguments)
 
     def _is_whole_type(self, first: int, stop: int) -> bool:
@@ -229,7 +229,7 @@ class Expressions(Declarators):
             index = self.expression(self.first(brackets) + 1, self.stop(brackets) - 1)
         return ast.Index(self.where(node), self.convert(base), index)
 
-    def _member(self, node: Node) -> ast.Expr:
+    def _field(self, node: Node) -> ast.Expr:
         base, symbol, member = node.children
         if member.type != "field_identifier":
             raise MisparseError
@@ -270,7 +270,7 @@ _CONVERTERS: dict[str, Callable[[Expressions, Node], ast.Expr]] = {
     "conditional_expression": Expressions._conditional,
     "call_expression": Expressions._call,
     "subscript_expression": Expressions._subscript,
-    "field_expression": Expressions._member,
+    "field_expression": Expressions._field,
     "cast_expression": Expressions._cast,
     "compound_literal_expression": Expressions._construct,
     "initializer_list": Expressions._braces,

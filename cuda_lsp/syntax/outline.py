@@ -1,6 +1,7 @@
 """What can be told of a declaration from its tokens alone, without parsing it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from cuda_lsp.syntax.words import (
     ATTRIBUTES,
@@ -40,14 +41,17 @@ def after_group(tokens: Sequence[str], index: int) -> int:
 def after_angles(tokens: Sequence[str], index: int) -> int:
     """Likewise for a `<` that is known to open template arguments or parameters."""
     depth = 0
+    plausible: dict[int, int] = {}  # for each depth, the first `>` that leaves it and is followed by a word
     while index < len(tokens) and tokens[index] != ";":
         token = tokens[index]
-        if token != "<" or not tokens[index - 1][0].isdigit():
+        if token != "<" or not depth or tokens[index - 1].isidentifier():
             depth += _ANGLES.get(token, 0)
         index = after_group(tokens, index) if token in CLOSER else index + 1
         if depth <= 0:
-            break
-    return index
+            return index
+        if token[0] == ">" and index < len(tokens) and tokens[index].isidentifier():
+            plausible.setdefault(depth, index)
+    return plausible.get(depth, index)  # that many were comparisons
 
 
 def operator_name(tokens: Sequence[str], index: int) -> tuple[str, int]:
@@ -141,16 +145,14 @@ def _names_in_braces(group: Sequence[str], before: list[str]) -> Iterator[str]:
     """Unscoped enumerators, friends, and the members of an anonymous union."""
     if "enum" in before:
         if "class" not in before and "struct" not in before:
-            yield from (name for last, name in zip(group, group[1:], strict=False) if last in "{," and is_name(name))
+            yield from (name for last, name in pairwise(group) if last in "{," and is_name(name))
     elif before == ["union"]:
         yield from filter(is_name, group)
     elif "friend" in group:
-        for index in (index for index, token in enumerate(group) if token == "friend"):
-            stop = next(
-                (stop for stop in range(index, len(group)) if group[stop] in ("{", ";", "friend") and stop > index),
-                index + 1,
-            )
-            yield from declared_names(group[index:stop])
+        marks = [index for index, token in enumerate(group) if token in ("friend", "{", ";")]
+        for first, stop in pairwise(marks):
+            if group[first] == "friend":
+                yield from declared_names(group[first:stop])
 
 
 def declared_types(tokens: Sequence[str]) -> frozenset[str]:
@@ -158,7 +160,5 @@ def declared_types(tokens: Sequence[str]) -> frozenset[str]:
     if tokens[0] not in _TYPE_DECLARERS:
         return frozenset()
     if tokens[0] == "typedef":
-        return frozenset(tokens[-2:-1] if is_name(tokens[-2:][0]) else ())
-    return frozenset(
-        name for name, following in zip(tokens[1:3], tokens[2:4], strict=False) if following in "={:" and is_name(name)
-    )
+        return frozenset(filter(is_name, tokens[-2:-1]))
+    return frozenset(name for name, following in pairwise(tokens[1:4]) if following in "={:" and is_name(name))

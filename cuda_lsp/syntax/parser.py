@@ -180,7 +180,10 @@ class Parser(Statements):
         if texts[name].startswith("operator") or self.declares_parameters(opener):
             return True
         end = phrase.after_name(opener + 1)  # `Unknown *p`
-        return end > opener + 1 and texts[end] in ("*", "&") and not spelled_as_macro(texts[end + 1])
+        is_pointer = end > opener + 1 and texts[end] in ("*", "&") and texts[end + 2] in (",", ")")
+        return (
+            is_pointer and not spelled_as_macro(texts[end + 1]) and texts[first] not in ("const", "constexpr", "dim3")
+        )
 
     def _function(
         self, first: int, start: int, name: int, opener: int, stop: int, headers: list[Header]

@@ -17,15 +17,15 @@ from cuda_lsp.syntax.words import (
     CLOSERS,
     NAMED_CASTS,
     SPECIFIERS,
+    STATEMENT_KEYWORDS,
     SYMBOLS,
     TYPE_OPERATORS,
     is_name,
-    spelled_as_macro,
     spelled_as_type,
     words,
 )
 
-_IRREGULAR = frozenset({*CLOSER, *CLOSERS, *SYMBOLS, ";", ">>", ">>>", "<<", "operator", "~"})
+_IRREGULAR = frozenset({*CLOSER, *CLOSERS, *SYMBOLS, *STATEMENT_KEYWORDS, ";", ">>", ">>>", "<<", "operator", "~"})
 _ASSIGNMENTS = words("= += -= *= /= %= &= |= ^= <<= >>=")
 _ENDS_ANGLES = _ASSIGNMENTS | CLOSERS | {";", "", "<<<"}
 _LOGICAL = words("&& || ?")
@@ -153,6 +153,9 @@ class Phrase:
             elif text == ";":
                 while opened and not self._holds_semicolon(opened[-1], semicolons):
                     self._force_close(opened, index - 1)
+            elif text in STATEMENT_KEYWORDS:
+                while opened and texts[opened[-1]] != "{":
+                    self._force_close(opened, index - 1)
             elif text[0] == ">":
                 texts += ">" * (len(text) - 1)
                 origins += [index] * (len(text) - 1)
@@ -209,14 +212,14 @@ class Phrase:
                 if following in names or (before in _BEFORE_TYPE and following not in ("::", "<")):
                     kinds[name] = True
                 elif following in _AFTER_VALUE and before != "::":
-                    kinds.setdefault(name, False)
+                    kinds.setdefault(name, following == "[" and self._is_typedef(index))
                 elif following in ";,):" and (before in names or before in BUILTIN_TYPES or before == "auto"):
                     kinds.setdefault(name, self._is_typedef(index))
         return self._kinds
 
     def _is_typedef(self, index: int) -> bool:
         for text in reversed(self.texts[max(index - 40, 0) : index]):
-            if text in ("typedef", ";", "{", "("):
+            if text in ("typedef", ";", "{", "(", "[", "<"):
                 return text == "typedef"
         return False
 
@@ -245,14 +248,19 @@ class Phrase:
         certain = is_header or before in NAMED_CASTS or texts[opener - 2] == "template"
         self._comparisons.add(opener)
         index, logical, run_time = opener + 1, False, False
+        inner = None
         while texts[index] != ">":
             text = texts[index]
             if text in _ENDS_ANGLES and not (is_header and text == "="):
-                return False
+                if inner is None or not (certain or before.endswith(("_t", "_if"))):
+                    return False
+                del self.partners[inner]  # it took our `>`, as in `enable_if_t<A::n < 3, int>`
+                index, inner = inner + 1, None
+                continue
             if text == "<" and index not in self.partners:
                 if not certain and not depth and self._is_variable(opener - 1):
                     return False
-                self._pair(index, depth + 1)
+                inner = index if self._pair(index, depth + 1) else inner
             logical |= text in _LOGICAL and texts[index + 1] not in (">", ",")
             run_time |= text in _ONLY_AT_RUN_TIME
             index = self.after(index)
@@ -262,7 +270,9 @@ class Phrase:
         return True
 
     def _is_variable(self, index: int) -> bool:
-        return self.texts[index - 1] not in ("::", ".", "->") and self.is_value(index)
+        if self.texts[index - 1] == "::":
+            return self.texts[index] == "value"
+        return self.texts[index - 1] not in (".", "->") and self.is_value(index)
 
     def _is_template(self, opener: int, closer: int, depth: int, logical: bool, run_time: bool) -> bool:
         texts = self.texts
@@ -283,7 +293,7 @@ class Phrase:
                 start -= 1 + (texts[start - 2] in self.names)
             return not (logical or run_time) or texts[start - 1] in _BEFORE_DECLARATION or self.is_type(start, opener)
         if following == "(" and logical:
-            return not run_time and not spelled_as_macro(texts[opener - 1])
+            return not run_time and not texts[opener - 1].isupper()
         return True
 
     def _ends_in_shift(self, closer: int) -> bool:

@@ -31,9 +31,9 @@ _PLAIN = {text: text for text in words(") [ ] } , ; . -> ? = + - * / % & | ^ ! ~
 _PLAIN |= {text: text for text in words("+= -= *= /= %= &= |= ^= <<= >>=") | STATEMENT_KEYWORDS}
 _PLAIN |= {"<": "<=", "<=>": "<=", "->*": "/", ".*": "/", "true": "0", "false": "0", "nullptr": "0", "__null": "0"}
 del _PLAIN["["], _PLAIN["catch"]
-_BEFORE_ARGUMENTS = words("x 0 int ] if while switch")
+_BEFORE_ARGUMENTS = words("x 0 int ] if while switch for")
 _BEFORE_STATEMENT = words("; { } ) else")
-_PREFIX_OR_INFIX = words("( + - * & ++ --")
+_PREFIX_OR_INFIX = words("( + - * & && ++ --")
 _BINARY_SYMBOLS = words("+ - * / % & | ^ && || , == != < > <= >= << = += -= *= |= &=")
 TYPE_STARTS = BUILTIN_TYPES | CLASS_KEYS | TYPE_OPERATORS | {"typename", "auto"}
 WHOLE_STATEMENTS = ASM | STATIC_ASSERTS | {"using", "namespace"}
@@ -52,10 +52,10 @@ class Form(Enum):
 
 _FRAMES = {
     Form.STATEMENTS: (["{"], ["}"]),
-    Form.DECLARATION: (["{"], [";", "}"]),
+    Form.DECLARATION: (["{", "const"], [";", "}"]),
     Form.EXPRESSION: (["return"], [";"]),
     Form.TYPE: (["using", "x", "="], [";"]),
-    Form.PARAMETERS: (["int", "x", "("], [")", ";"]),
+    Form.PARAMETERS: (["using", "x", "=", "int", "("], [")", ";"]),
     Form.ARGUMENTS: (["return", "x", "("], [")", ";"]),
 }
 
@@ -185,7 +185,27 @@ class Skeleton:
             is_call = following == "&&" and phrase.texts[phrase.after_name(stop + 1)] == "("
             if (stop == index + 1 and phrase.is_value(index)) or (is_call and not phrase.is_type(index, stop)):
                 return self._add("0", index, stop)
+        if following == "(" and self._declares_in_parentheses(stop):
+            inner = phrase.partners[stop] - 1
+            is_new = phrase.texts[index][0].isupper() and phrase.texts.index(phrase.texts[inner]) == inner
+            if is_new or phrase.is_type(index, stop):
+                self._force_declaration()
         return self._add("x", index, stop)
+
+    def _declares_in_parentheses(self, opener: int) -> bool:
+        """Whether a statement goes on like `T (*p)[n]`, which tree-sitter would take for a call."""
+        texts, following = self.phrase.texts, self.phrase.after(opener)
+        if (
+            self.form is not Form.STATEMENTS
+            or texts[opener + 1] not in ("*", "&")
+            or texts[following] not in ("[", "(")
+        ):
+            return False
+        begins = self.words[-1] in (";", "{", "}") or self.words[-2:] == ["for", "("]
+        return begins and self.phrase.after_decorations(opener + 2) == following - 2
+
+    def _force_declaration(self) -> None:
+        self._add("const", self.stops[-1], self.stops[-1])
 
     def _special(self, index: int, text: str) -> int:
         """Write the word for anything but a name or plain punctuation, and give the index after it."""
@@ -199,8 +219,8 @@ class Skeleton:
         if (stop := phrase.after_attribute(index)) > index:
             return stop
         if text == "[":
-            stop = self._after_lambda(index)
-            return self._add("[", index, index + 1) if stop is None else self._add("0", index, stop)
+            end = self._after_lambda(index)
+            return self._add("[", index, index + 1) if end is None else self._add("0", index, end)
         if text == "{":
             return self._brace(index)
         if text == ">":
@@ -257,22 +277,30 @@ class Skeleton:
         return text in self.phrase.names and (text.startswith("PRI") or spelled_as_macro(text))
 
     def _parenthesis(self, index: int) -> int:
-        """`(T) - x` is a cast and `(a) - x` is not."""
+        """`(T) - x` is a cast; `(a) - x`, `(a[i]) - x` and `(f(a)) - x` are not."""
         phrase, texts = self.phrase, self.phrase.texts
         is_operand = self.words[-1] not in _BEFORE_ARGUMENTS
         self._add("(", index, index + 1)
         closer = phrase.partners[index]
-        if is_operand and texts[closer + 1] in _PREFIX_OR_INFIX:
-            name = index + 1 + (texts[index + 1] in SPECIFIERS)
-            if name < closer == phrase.after_name(name) and texts[name] not in TYPE_OPERATORS:
-                return self._add("int" if name > index + 1 or phrase.is_type(name, closer) else "0", name, closer)
+        if not is_operand or texts[closer + 1] not in _PREFIX_OR_INFIX:
+            return index + 1
+        first = phrase.after_decorations(index + 1)
+        is_keyword = texts[first] in TYPE_STARTS
+        stop = after_type(phrase, first) if is_keyword else phrase.after_name(first)
+        if first < stop == closer:
+            return self._add(
+                "int" if is_keyword or first > index + 1 or phrase.is_type(first, stop) else "0", first, stop
+            )
+        is_abstract = texts[stop] == "(" and texts[phrase.after(stop) - 2] in ("*", "&", "__restrict__")
+        if first < stop and texts[stop] in ("(", "[") and not is_abstract:
+            return self._add("0", first, stop)
         return index + 1
 
     def _colon(self, index: int) -> int:
         """A bit-field is shown as if its width were its value."""
         if self.form is not Form.DECLARATION or "?" in self.words:
             return self._add(":", index, index + 1)
-        if self.words[-1] in ("int", ",") or self.words == ["{", "x"]:
+        if self.words[-1] in ("int", ",") or self.words[-2:] == ["const", "x"]:
             self._add("x", index, index)
         return self._add("=", index, index + 1)
 
@@ -297,6 +325,8 @@ class Skeleton:
             return self._add("x", stop, stop) if is_alone and self.form in (Form.STATEMENTS, Form.DECLARATION) else stop
         if texts[index] in TYPE_OPERATORS and stop > phrase.after(index + 1):
             return self._name(index)
+        if texts[stop] == "(" and self._declares_in_parentheses(stop):
+            self._force_declaration()
         constructs = texts[stop] == "{" or (texts[stop] == "(" and not self._opens_declarator(stop))
         return self._add("x" if constructs and stop < self._stop else "int", index, stop)
 
@@ -340,8 +370,8 @@ def class_head(phrase: Phrase, key: int) -> ClassHead:
     name = phrase.after_decorations(key + 1 + (texts[key] == "enum" and texts[key + 1] in CLASS_KEYS))
     if spelled_as_macro(texts[name]):
         real = phrase.after(name + 1) if texts[name + 1] == "(" else name + 1
-        following = texts[phrase.after_name(real)]
-        if following in ("{", ":") and texts[real] not in ("final", ":") and real > name + (texts[real] == "{"):
+        is_defined = texts[phrase.after_name(real)] in ("{", ":")
+        if is_defined and texts[real] not in ("final", ":") and real > name + (texts[real] == "{"):
             name = real
     after_name = phrase.after_name(name)
     index = after_name + (texts[after_name] == "final")

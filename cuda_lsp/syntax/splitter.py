@@ -161,7 +161,7 @@ class Splitter:
                     pass
                 braces -= 1
                 if not opened and body is not None:
-                    return index + 1, body
+                    return self._after_body(first, index), body
             elif token == "__global__":
                 start = self._kernel_start(first, index, nested=bool(opened)) if index > first else first
                 if start > first:
@@ -180,8 +180,28 @@ class Splitter:
                     self._note_nesting(index)
         return self._cut_back(first, len(texts), len(texts)), body
 
+    def _after_body(self, first: int, brace: int) -> int:
+        """After the body's `}`, unless that is one too many: it is indented, and indented statements follow it."""
+        texts = self.texts
+        if not self._indent(brace) or self._at_margin(brace, first) or self._repeats_place(brace):
+            return brace + 1
+        has_statement = False
+        index = brace + 1
+        while index < len(texts) and texts[index] not in ("}", "__global__") and not self._at_margin(index, first):
+            assigns = texts[index] in ("=", "[", "+=") and texts[index - 2] in (";", "}")
+            has_statement |= assigns or texts[index] in STATEMENT_KEYWORDS
+            if texts[index] == "{" and not has_statement:
+                break
+            index = after_group(texts, index) if texts[index] in CLOSER else index + 1
+        self._horizon = max(self._horizon, index + 1)
+        return index + 1 if has_statement and texts[index : index + 1] == ["}"] else brace + 1
+
+    def _repeats_place(self, index: int) -> bool:
+        """As the tokens of a macro's body do."""
+        return self.stream.starts[index] == self.stream.starts[index - 1]
+
     def _note_nesting(self, index: int) -> None:
-        note = f"This declaration is not read: its brackets nest more than {limits.MAX_NESTING} deep."
+        note = f"What is nested in more than {limits.MAX_NESTING} brackets is not read."
         self.events.append(Event(self.stream.starts[index], self.stream.ends[index], Kind.NOTE, note))
 
     def _indent(self, index: int) -> int | None:
@@ -191,7 +211,7 @@ class Splitter:
     def _at_margin(self, index: int, first: int) -> bool:
         """Whether a later token begins a line, no further in than the item's first line."""
         indent = self._indent(index)
-        if indent is None or self.stream.starts[index] == self.stream.starts[index - 1]:
+        if indent is None or self._repeats_place(index):
             return False
         return indent <= (self._indent(first) or 0)
 

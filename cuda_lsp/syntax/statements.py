@@ -15,10 +15,10 @@ from cuda_lsp.syntax.fragments import MisparseError, field, only
 from cuda_lsp.syntax.skeleton import WHOLE_STATEMENTS, Form
 from cuda_lsp.syntax.stream import UNROLL
 from cuda_lsp.syntax.variables import Variables
-from cuda_lsp.syntax.words import ASM, SPECIFIERS, STATEMENT_KEYWORDS, STATIC_ASSERTS, words
+from cuda_lsp.syntax.words import ASM, BUILTIN_TYPES, SPECIFIERS, STATEMENT_KEYWORDS, STATIC_ASSERTS, words
 
 _HEADED = words("if for while switch catch")  # parentheses follow, then a statement
-_ENDS_SIMPLE_STATEMENT = STATEMENT_KEYWORDS | {";", UNROLL}
+_ENDS_SIMPLE_STATEMENT = STATEMENT_KEYWORDS | BUILTIN_TYPES | {";", UNROLL}
 
 
 @dataclass(slots=True, eq=False)
@@ -62,7 +62,7 @@ class Statements(Variables):
                     index = phrase.after(index)
             else:
                 if text not in ("{", ";"):
-                    index = phrase.find(_ENDS_SIMPLE_STATEMENT, phrase.after(index), stop)
+                    index = self._simple_statement_end(index, stop)
                 if texts[index] in ("{", ";"):
                     index = phrase.after(index)
                 if texts[index] == "while" and awaited_whiles:
@@ -70,6 +70,16 @@ class Statements(Variables):
                 elif texts[index] not in ("else", "catch"):
                     break
         return min(index, stop)
+
+    def _simple_statement_end(self, first: int, stop: int) -> int:
+        """Its semicolon, or what must begin the next statement if it is half-typed."""
+        phrase, texts = self.phrase, self.texts
+        index = phrase.find(_ENDS_SIMPLE_STATEMENT, phrase.after(first), stop)
+        while index < stop and texts[index] in BUILTIN_TYPES:
+            if texts[index + 1] != "(" and not texts[index - 1].isidentifier() and texts[index - 1] not in ")]":
+                break
+            index = phrase.find(_ENDS_SIMPLE_STATEMENT, index + 1, stop)
+        return index
 
     def _sequence(self, node: Node) -> list[ast.Stmt]:
         found: list[ast.Stmt] = []
@@ -133,22 +143,26 @@ class Statements(Variables):
         colons = [opener]
         for index in phrase.outer(opener + 1, stop - 1):
             colons += [index] * texts[index].count(":") if texts[index] in (":", "::") else []
-        sections = [[*phrase.split(colon + 1, end)] for colon, end in pairwise([*colons, stop - 1])] + [[], [], []]
+        sections = [(colon + 1, end) for colon, end in pairwise([*colons, stop - 1])] + [(stop, stop)] * 3
         template, outputs, inputs, clobbers = sections[:4]
         return ast.Asm(
             self.at(first, stop),
-            "".join([self.string(*piece) for piece in template]),
-            tuple([self._asm_operand(*piece) for piece in outputs]),
-            tuple([self._asm_operand(*piece) for piece in inputs]),
-            tuple([self.string(*piece) for piece in clobbers]),
+            self.string(*template),
+            self._asm_operands(*outputs),
+            self._asm_operands(*inputs),
+            tuple([self.string(*piece) for piece in phrase.split(*clobbers)]),
             any(SPECIFIERS.get(text) == "volatile" for text in texts[first:opener]),
         )
 
-    def _asm_operand(self, first: int, stop: int) -> tuple[str, ast.Expr]:
-        opener = self.phrase.find(("(",), first, stop)
-        return self.string(first, opener), self.expression(opener + 1, stop - 1) if opener < stop else self.invalid(
-            first, stop
-        )
+    def _asm_operands(self, first: int, stop: int) -> tuple[tuple[str, ast.Expr], ...]:
+        """nvcc does not insist on the commas between them."""
+        operands = []
+        while (opener := self.phrase.find(("(",), first, stop)) < stop:
+            closer = self.phrase.partners[opener]
+            operands.append((self.string(first, opener), self.expression(opener + 1, closer)))
+            first = closer + 1
+        self.broken |= first < stop
+        return tuple(operands)
 
     def _condition(self, clause: Node) -> tuple[tuple[ast.Stmt, ...], ast.Expr]:
         initializer, value = clause.child_by_field_name("initializer"), field(clause, "value")

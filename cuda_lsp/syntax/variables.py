@@ -75,9 +75,8 @@ class Variables(Expressions):
             end = phrase.after_name(first)
             if texts[first] in SPECIFIERS or texts[first] == "..." or texts[stop - 1] in ("*", "&", "&&"):
                 return True
-            if end > first and texts[end] not in ("(", "{", "::"):
-                if texts[end].isidentifier() or (texts[end] in ",)*&&[" and phrase.is_type(first, end)):
-                    return True
+            if end > first and (texts[end].isidentifier() or (texts[end] in ",)*&&[" and phrase.is_type(first, end))):
+                return True
         return False
 
     def _direct_initializer(self, head: Declared, declarator: Node) -> tuple[ast.Expr, ...] | None:
