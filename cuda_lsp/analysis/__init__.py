@@ -1,0 +1,7 @@
+"""Text and settings to a report, redoing only what an edit touched."""
+
+from cuda_lsp.analysis.analyzer import Analyzer
+from cuda_lsp.analysis.residency import with_occupancy
+from cuda_lsp.lower.context import Cancelled
+
+__all__ = ["Analyzer", "Cancelled", "with_occupancy"]

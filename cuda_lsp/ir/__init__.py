@@ -1,0 +1,1 @@
+"""SSA values and blocks, with folding and simplification. Nothing here knows C++."""

@@ -1,0 +1,20 @@
+"""Evaluates C++ the way an optimiser would: device code into IR, and host code into the launches that it makes."""
+
+from functools import cache
+
+# These register their handlers when imported.
+from cuda_lsp.lower import asm, declarations, expressions, loops, operators, statements, statics  # noqa: F401
+from cuda_lsp.semantics.program import Program
+from cuda_lsp.syntax import prelude
+
+
+@cache
+def _builtins() -> Program:
+    program = Program(statics.evaluate_constant, None)
+    program.update(prelude().items)
+    return program
+
+
+def new_program() -> Program:
+    """An empty translation unit that sees the prelude."""
+    return Program(statics.evaluate_constant, _builtins())

@@ -1,0 +1,1 @@
+"""What names mean: scopes, types and their layout, templates and overloads."""

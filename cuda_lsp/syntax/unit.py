@@ -52,11 +52,13 @@ class Unit:
         cut = self.cuts[self._numbers[item]]
         return self.record.files[cut.stream.starts[cut.first] >> FILE_BITS].source.path
 
+    def placement(self, item: Item) -> object:
+        """Equal in two units only if all of the item's spans are."""
+        cut, shift = self._locate(item)
+        return cut, self._position(cut, shift, 0)
+
     def line(self, at: Tokens) -> int:
-        cut, shift = self._locate(at.item)
-        place = cut.stream.starts[cut.first + at.first]
-        lines = self.record.files[place >> FILE_BITS].source.lines
-        return lines.position(place + shift if place < MAIN_LIMIT else place % MAIN_LIMIT)[0]
+        return self._position(*self._locate(at.item), at.first)[0]
 
     def span(self, at: Tokens) -> Span:
         """Tokens from a macro's body stand at the whole use; those from an argument, where they are written."""
@@ -106,6 +108,11 @@ class Unit:
         number = self._numbers[item]
         cut = self.cuts[number]
         return cut, self.begins[number] - cut.begin
+
+    def _position(self, cut: Cut, shift: int, token: int) -> tuple[int, int]:
+        place = cut.stream.starts[cut.first + token]
+        lines = self.record.files[place >> FILE_BITS].source.lines
+        return lines.position(place + shift if place < MAIN_LIMIT else place % MAIN_LIMIT)
 
     def _home(self, at: Tokens) -> Home | None:
         cut, _ = self._locate(at.item)

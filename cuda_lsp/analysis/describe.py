@@ -1,0 +1,217 @@
+"""Puts a measured function into the report's terms, for one target and at its present position."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cuda_lsp.analysis.view import Measured
+from cuda_lsp.estimate import Estimate, Limits, estimate, is_calibrated, register_cap
+from cuda_lsp.hardware import Architecture
+from cuda_lsp.lower import device
+from cuda_lsp.lower.operands import Declared
+from cuda_lsp.report import (
+    Argument,
+    Bounds,
+    Cap,
+    Details,
+    Figures,
+    Function,
+    Inlined,
+    LocalArray,
+    Promotion,
+    Recursion,
+    Unroll,
+    Variable,
+)
+from cuda_lsp.settings import Settings
+from cuda_lsp.syntax import Unit, ast
+
+_FIRST_MERGING = 30  # compilers for earlier targets expanded every call, equal or not
+
+
+def argument(unit: Unit, at: ast.Tokens) -> Argument:
+    return Argument(unit.span(at), not unit.is_exact(at))
+
+
+def _before(unit: Unit, at: ast.Tokens) -> Argument:
+    """The empty span in front of a token."""
+    first = at._replace(last=at.first)
+    return Argument(unit.span(first).start(), not unit.is_exact(first))
+
+
+def function(unit: Unit, measured: Measured, targets: dict[str, Figures], instantiated: bool) -> Function:
+    instance = measured.instance
+    declaration = instance.definition.declaration
+    return Function(
+        name=instance.definition.name,
+        instance=instance.spelling,
+        kind="kernel" if instance.definition.is_kernel else "device",
+        span=unit.span(_last_identifier(declaration.name)),
+        extent=unit.span(declaration.at),
+        attribute_site=_before(unit, declaration.name.at),
+        targets=targets,
+        unknowns=measured.facts.unknowns,
+        parameters=tuple(type_.spelling for _, type_ in instance.parameters),
+        instantiated=instantiated,
+    )
+
+
+def _last_identifier(name: ast.Name) -> ast.Tokens:
+    item, first, last = name.at
+    at = next((at for at in range(first, last + 1) if item.tokens[at] == name.parts[-1].identifier), None)
+    return name.at if at is None else ast.Tokens(item, at, at)
+
+
+def limits_of(facts: device.Facts, settings: Settings) -> Limits:
+    threads, blocks, *_ = (*(facts.launch_bounds.values if facts.launch_bounds else ()), None, None)
+    max_registers = facts.max_registers.values[0] if facts.max_registers and facts.max_registers.values else None
+    return Limits(threads, blocks, max_registers, settings.max_registers, facts.shared_bytes, settings.debug)
+
+
+def figures(unit: Unit, measured: Measured, target: Architecture, settings: Settings, details: Details) -> Figures:
+    facts, limits = measured.facts, limits_of(measured.facts, settings)
+    result = measured.estimates.get((target.name, limits))
+    if not isinstance(result, Estimate):
+        result = measured.estimates[target.name, limits] = estimate(
+            measured.profile, target, limits, len(facts.unknowns)
+        )
+    cap, origin = register_cap(target, limits)
+    written = facts.max_registers.node.arguments[0].at if origin == "__maxnreg__" and facts.max_registers else None
+    remarks = [f"Summarised: {summary}." for summary in facts.summaries]
+    if not is_calibrated(target):
+        remarks.append(f"The estimate is not calibrated for {target.name}: today's compiler starts at sm_75.")
+    unmerged = facts.merged_instructions if target.capability < _FIRST_MERGING else 0
+    if unmerged:
+        details = replace(
+            details,
+            inlined_instructions=details.inlined_instructions + unmerged,
+            virtual_registers=details.virtual_registers + unmerged,
+        )
+    site = measured.profile.peak_site
+    return Figures(
+        registers=result.registers,
+        registers_low=result.low,
+        registers_high=result.high,
+        needed=result.needed,
+        cap=Cap(cap, origin, written and argument(unit, written)),
+        stack_bytes=facts.stack_bytes + 4 * max(0, result.needed - cap),
+        spill_store_bytes=result.spill_bytes,
+        shared_bytes=facts.shared_bytes,
+        instructions=facts.instructions + unmerged,
+        peak_line=unit.line(site) if isinstance(site, ast.Tokens) and site.item in unit else None,
+        details=details,
+        remarks=tuple(remarks),
+    )
+
+
+def details(unit: Unit, measured: Measured) -> Details:
+    """What lies in the prelude is left out: the user can neither see nor change it."""
+    facts = measured.facts
+    return Details(
+        bounds=_bounds(unit, facts.launch_bounds),
+        parameter_bytes=facts.parameter_bytes,
+        shared_is_exact=facts.shared_is_exact,
+        pressure=_pressure(unit, measured),
+        variables=tuple(_variables(unit, measured)),
+        local_arrays=tuple(
+            LocalArray(_name(variable), unit.span(variable.name.at), variable.type.size, why.cause, unit.span(why.at))
+            for variable, why in facts.in_memory
+            if variable.name.at.item in unit and why.at.item in unit and why.cause != "written parameter"
+        ),
+        unrolls=tuple(
+            {
+                unroll.pragma: Unroll(argument(unit, unroll.pragma.at), unroll.copies, size, unroll.indexes_registers)
+                for unroll, size in sorted(facts.unrolls, key=lambda pair: pair[1])
+                if unroll.pragma.at.item in unit
+            }.values()
+        ),
+        inlined=tuple(
+            _inlined(unit, callee) for callee in facts.callees if callee.definition.declaration.at.item in unit
+        ),
+        promotions=tuple(_promotion(unit, found) for found in facts.promotions if found.expression.item in unit),
+        recursions=tuple(
+            Recursion(
+                tuple(instance.definition.name for instance in cycle),
+                unit.span(_last_identifier(cycle[0].definition.declaration.name)),
+                unit.span(call),
+            )
+            for cycle, call in facts.recursions
+            if call.item in unit and cycle[0].definition.declaration.at.item in unit
+        ),
+        inlined_instructions=facts.inlined_instructions,
+        virtual_registers=facts.virtual_registers,
+    )
+
+
+def _name(variable: Declared) -> str:
+    return variable.name.parts[-1].identifier
+
+
+def _bounds(unit: Unit, attribute: device.Attribute | None) -> Bounds | None:
+    if attribute is None or not attribute.values or (threads := attribute.values[0]) is None:
+        return None
+    written = tuple(argument(unit, node.at) for node in attribute.node.arguments)
+    return Bounds(threads, (*attribute.values, None)[1], unit.span(attribute.node.at), written)
+
+
+def _pressure(unit: Unit, measured: Measured) -> tuple[tuple[int, int], ...]:
+    lines: dict[int, int] = {}
+    for site, count in measured.profile.by_site.items():
+        if isinstance(site, ast.Tokens) and site.item in unit:
+            line = unit.line(site)
+            lines[line] = max(lines.get(line, 0), count)
+    return tuple(sorted(lines.items()))
+
+
+def _variables(unit: Unit, measured: Measured) -> Iterator[Variable]:
+    """Each copy of an unrolled or inlined declaration is a variable of its own until here."""
+    profile = measured.profile
+    copies: dict[ast.Name, list[Declared]] = {}
+    for variable in dict.fromkeys((*measured.facts.variables, *profile.at_peak)):
+        if isinstance(variable, Declared) and variable.name.at.item in unit and _name(variable):
+            copies.setdefault(variable.name, []).append(variable)
+    for name, same in copies.items():
+        first, words = same[0], (same[0].type.size + 3) // 4
+        at_peak = sum(profile.at_peak[variable] for variable in same)
+        registers = max(at_peak, *(min(profile.held[variable], words) for variable in same))
+        home = "registers" if registers and first.home == "constant" else first.home
+        if home == "registers" and not registers:
+            home = (
+                "constant" if name.at.first < _body_start(measured) or any(v in profile.held for v in same) else "none"
+            )
+        visible = unit.span(first.visible._replace(first=name.at.first))
+        yield Variable(
+            _name(first), unit.span(name.at), visible, first.type.spelling, first.type.size, home, registers, at_peak
+        )
+
+
+def _body_start(measured: Measured) -> int:
+    """Parameters come before it. A kernel's are in the constant bank."""
+    definition = measured.instance.definition
+    return definition.declaration.body.at.first if definition.is_kernel and definition.declaration.body else 0
+
+
+def _inlined(unit: Unit, callee: device.Callee) -> Inlined:
+    declaration = callee.definition.declaration
+    item, first, _ = declaration.at
+    head = item.tokens[first : declaration.name.at.first]
+    keyword = next((word for word in ("__forceinline__", "__device__") if word in head), None)
+    at = first + head.index(keyword) if keyword else declaration.name.at.first
+    token = ast.Tokens(item, at, at)
+    specifier = argument(unit, token) if keyword == "__forceinline__" else _before(unit, token)
+    return Inlined(
+        callee.definition.name,
+        unit.span(_last_identifier(declaration.name)),
+        specifier,
+        callee.calls,
+        callee.instructions,
+    )
+
+
+def _promotion(unit: Unit, promotion: device.Promotion) -> Promotion:
+    causes = sorted(
+        {(event.cause.at.first, event.cause.at, event.is_call) for event in promotion.causes}, key=lambda c: c[0]
+    )
+    literals, calls = (
+        tuple(argument(unit, at) for _, at, is_call in causes if is_call == wanted) for wanted in (False, True)
+    )
+    return Promotion(unit.span(promotion.expression), literals, calls, promotion.instructions)

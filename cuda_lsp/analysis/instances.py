@@ -1,0 +1,149 @@
+"""Decides which functions a translation unit holds: its kernels' instances, and the file's own device functions."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from cuda_lsp.analysis.guard import Failure, guarded
+from cuda_lsp.lower import host
+from cuda_lsp.lower.host import Finding, KernelKey, KernelUse
+from cuda_lsp.semantics import overloads, resolve, templates
+from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Scope
+from cuda_lsp.semantics.program import Program
+from cuda_lsp.semantics.records import Record
+from cuda_lsp.semantics.types import FLOAT, decayed, without_reference
+from cuda_lsp.syntax import Item, Options, Reader, ast
+
+
+@dataclass(slots=True)
+class Contents:
+    """What one item adds. Valid until the item goes stale."""
+
+    kernels: list[Definition] = field(default_factory=list)
+    device: list[Instance] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def definitions(program: Program, item: Item) -> Iterator[tuple[Definition, Overloads]]:
+    """The functions with bodies that an item defines, the members of its classes included."""
+    scope = program.scope_of(item)
+    for declaration in item.declarations():
+        if isinstance(declaration, ast.Function) and declaration.body is not None:
+            *owner, last = declaration.name.parts
+            home = resolve.entity(ast.Name(declaration.at, tuple(owner)), scope) if owner else scope
+            if isinstance(home, Record):
+                yield Definition(declaration, home.scope, home), Overloads(last.identifier)
+            elif isinstance(home, Scope) and isinstance(peers := home.member(last.identifier), Overloads):
+                yield from ((found, peers) for found in peers.definitions if found.declaration is declaration)
+        elif isinstance(declaration, ast.Record) and declaration.name is not None and declaration.template is None:
+            record = scope.member(declaration.name.parts[-1].identifier)
+            if isinstance(record, Record) and record.declaration is declaration:
+                for peers in record.members.values():
+                    if isinstance(peers, Overloads):
+                        yield from ((found, peers) for found in peers.definitions if found.declaration.body)
+
+
+def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
+    """The kernels, and whatever mentions one, however indirectly."""
+    names: set[str] = set()
+    fresh = {name for item in items if item.is_kernel for name in item.names}
+    others = [item for item in items if not item.is_kernel]
+    while fresh:
+        names |= fresh
+        fresh = {name for item in others if not item.identifiers.isdisjoint(fresh) for name in item.names} - names
+    return frozenset(names)
+
+
+def contents(
+    program: Program, item: Item, is_own: bool, relevant: frozenset[str], cancelled: Callable[[], bool]
+) -> Contents:
+    found = Contents()
+    is_searched = not item.is_kernel and (
+        not relevant.isdisjoint(item.identifiers) or (is_own and host.is_searched(item.identifiers))
+    )
+    if not (item.is_kernel or is_searched or (is_own and item.is_device)):
+        return found
+    for definition, peers in definitions(program, item):
+        declaration = definition.declaration
+        if definition.is_kernel:
+            found.kernels.append(definition)
+        if declaration.template == () and definition.is_kernel:
+            found.findings += _explicit_instance(declaration, definition.scope)
+        if declaration.template:
+            continue
+        instance = overloads.defined(overloads.instance_of(definition, None), peers)
+        if "__device__" in definition.specifiers and is_own:
+            found.device.append(instance)
+        if is_searched and ("__device__" not in definition.specifiers or item.has_launch):
+            searched = guarded(partial(host.search, instance, relevant, cancelled))
+            found.findings += [] if isinstance(searched, Failure) else searched
+    scope = program.scope_of(item)
+    for declaration in item.declarations():
+        if isinstance(declaration, ast.Instantiation):
+            found.findings += _explicit_instance(declaration.function, scope, relevant, cancelled)
+        elif isinstance(declaration, ast.Variable) and is_searched and declaration.template is None:
+            found.findings += host.search_initializer(Global(declaration, Scope(scope)), relevant)
+    return found
+
+
+def _explicit_instance(
+    function: ast.Function, scope: Scope, relevant: frozenset[str] = frozenset(), cancelled: Callable[[], bool] = bool
+) -> list[Finding]:
+    named = resolve.entity(function.name, scope)
+    named = FunctionName(named) if isinstance(named, Overloads) else named
+    if not isinstance(named, FunctionName):
+        return []
+    parameters = tuple(type_ for _, type_ in overloads.instance_of(Definition(function, scope, None), None).parameters)
+    chosen = overloads.choose(
+        named.overloads, named.explicit or (), tuple(map(decayed, map(without_reference, parameters)))
+    )
+    instance = chosen[1] if chosen else overloads.without_arguments(named)
+    if instance is None or instance.definition.declaration.body is None:
+        return []
+    return [host.use_of(instance)] if instance.definition.is_kernel else host.search(instance, relevant, cancelled)
+
+
+def kernel_instances(kernels: dict[KernelKey, Definition], uses: list[KernelUse]) -> dict[Definition, list[Instance]]:
+    found: dict[Definition, dict[Instance, None]] = {definition: {} for definition in kernels.values()}
+    for use in uses:
+        definition = kernels.get(use.key)
+        if definition is not None and use.arguments is not None:
+            found[definition][overloads.instance_of(definition, use.arguments)] = None
+    return {
+        definition: [overloads.instance_of(definition, None)]
+        if definition.declaration.template is None
+        else list(instances)
+        for definition, instances in found.items()
+    }
+
+
+_NAMED_INSTANCE = re.compile(r"//\s*cuda-lsp:\s*instantiate\s*(<.*>)")
+
+
+def named_instances(lines: Callable[[int], str], first_line: int) -> tuple[str, ...]:
+    """The template arguments in `// cuda-lsp: instantiate <float, 128>` comments just above a kernel."""
+    found = []
+    line = first_line - 1
+    while line > 0 and (text := lines(line).strip()).startswith("//"):
+        found += _NAMED_INSTANCE.findall(text)
+        line -= 1
+    return tuple(reversed(found))
+
+
+def assumed_instance(definition: Definition, written: str | None) -> Instance | None:
+    """An instance that no code makes: with the written arguments, else the defaults and `float` for each type."""
+    parameters = definition.declaration.template or ()
+    given = []
+    if written is not None:
+        unit = Reader().read("", f"using T = kernel{written};", Options(), lambda _: None)
+        alias = next((found for item in unit.items for found in item.declarations()), None)
+        if not (isinstance(alias, ast.Alias) and isinstance(alias.type, ast.NamedType)):
+            return None
+        given = resolve.arguments(alias.type.name.parts[-1].arguments or (), definition.scope)
+    bound = templates.positional(parameters, given) or {}
+    for position, parameter in enumerate(parameters):
+        if parameter.type is None and parameter.default is None and not parameter.pack:
+            bound.setdefault(templates.key_of(parameter, position), FLOAT)
+    completed = templates.complete(parameters, bound, definition.scope)
+    return None if completed is None else overloads.instance_of(definition, completed[1])

@@ -1,0 +1,203 @@
+"""The state of one evaluation: the graph so far, what each local holds, and the calls being inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from cuda_lsp.ir.builder import Builder, Mark
+from cuda_lsp.ir.values import Block, Graph, Op, Operand, Region, Value
+from cuda_lsp.lower.events import NotUnderstood
+from cuda_lsp.lower.operands import SLOT_BITS, Place, Result, RValue, Storage
+from cuda_lsp.semantics.entities import FunctionName, Global, Instance, Scope
+from cuda_lsp.semantics.types import VOID, Type
+from cuda_lsp.syntax import ast
+
+# Steps are statements run and calls inlined.
+FUEL = 50_000  # past this, loops and calls are summarised
+MOST_STEPS = 120_000  # past this, the function is given up
+MOST_CALL_DEPTH = 200
+
+OPAQUE = Op("opaque")
+
+
+class Cancelled(Exception):
+    """Newer text has arrived."""
+
+
+class TooComplex(Exception):
+    pass
+
+
+class Options(NamedTuple):
+    debug: bool = False
+    fast_math: bool = False
+
+
+class Exit(NamedTuple):
+    """A path that has left its block and not yet arrived."""
+
+    block: Block
+    slots: dict[int, Operand]
+    carried: Sequence[Operand] = ()
+
+
+class Snapshot(NamedTuple):
+    mark: Mark
+    slots: dict[int, Operand]
+    events: int
+    alive: bool
+    pending: list[tuple[list[Exit], int]]
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    instance: Instance | None
+    written: frozenset[str]  # names that the body may assign or bind a reference to
+    this: Place | None = None
+    returns: Type = VOID
+    returned: list[Exit] = field(default_factory=list)
+    place: Place | None = None  # what the only return so far referred to, or where an aggregate is returned
+    breaks: list[list[Exit]] = field(default_factory=list)
+    continues: list[list[Exit]] = field(default_factory=list)
+    labels: dict[str, list[Exit]] = field(default_factory=dict)
+    block: ast.Tokens | None = None  # the innermost block, for a variable's visibility
+    tail_call: ast.Expr | None = None
+
+
+@dataclass(slots=True)
+class Session:
+    """What is shared by the passes over one function and over the functions that it really calls."""
+
+    options: Options = Options()  # noqa: RUF009
+    cancelled: Callable[[], bool] = lambda: False
+    steps: int = 0
+    demoted: dict[ast.Node, Any] = field(default_factory=dict)
+    statics: dict[object, Region] = field(default_factory=dict)
+    variables: dict[object, Global] = field(default_factory=dict)
+    callees: dict[Instance, Graph | None] = field(default_factory=dict)
+    callee_events: list[Any] = field(default_factory=list)
+    stack: list[Instance] = field(default_factory=list)
+
+
+class Host(Protocol):
+    """How host code differs: it is searched for launches, and most of what it calls is not followed."""
+
+    def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None: ...
+    def follows(self, instance: Instance, arguments: Sequence[Result]) -> bool: ...
+    def launch(self, node: ast.Launch) -> None: ...
+    def mention(self, function: FunctionName) -> None: ...
+    def unrolls(self, node: ast.Node) -> bool: ...
+    def visit_unreachable(self, statements: Sequence[ast.Stmt]) -> None: ...
+
+
+EXPRESSIONS: dict[type, Callable[[Context, Any], Result]] = {}
+STATEMENTS: dict[type, Callable[[Context, Any], None]] = {}
+_Handler = TypeVar("_Handler")
+
+
+def lowers(*kinds: type) -> Callable[[_Handler], _Handler]:
+    """Register the function that lowers these kinds of node."""
+
+    def register(handler: _Handler) -> _Handler:
+        for kind in kinds:
+            table: dict[type, Any] = EXPRESSIONS if issubclass(kind, ast.Expr) else STATEMENTS
+            table[kind] = handler
+        return handler
+
+    return register
+
+
+class Context:
+    def __init__(self, scope: Scope, session: Session) -> None:
+        self.ir = Builder()
+        self.session = session
+        self.debug = session.options.debug
+        self.host: Host | None = None
+        self.constant = False  # only the value matters, so every loop is run to its end
+        self.scope = scope
+        self.frame = Frame(None, frozenset())
+        self.depth = 0
+        self.alive = True  # whether control can reach this point
+        self.slots: dict[int, Operand] = {}
+        self.storages: list[Storage] = []
+        self.shadowed: list[tuple[dict[str, Any], str, Any]] = []
+        self.events: list[Any] = []
+        self.statement: ast.Node | None = None
+        self.cause: ast.Node | None = None  # the latest run-time index
+        self.register_indexings = 0  # how often a counter has picked an element kept in registers
+        self.in_pragma = False
+        self.merged = 0
+        self.carry: Value | None = None
+        self.known_calls: dict[object, tuple[Block, Any, int]] = {}
+        self.call_sizes: dict[Instance, int] = {}
+        self.loop_notes: dict[object, Any] = {}
+
+    def evaluate(self, node: ast.Expr) -> Result:
+        return EXPRESSIONS[type(node)](self, node)
+
+    def execute(self, node: ast.Stmt) -> None:
+        session = self.session
+        session.steps += 1
+        if not session.steps & 255:
+            if session.cancelled():
+                raise Cancelled
+            if session.steps > MOST_STEPS:
+                raise TooComplex(f"evaluating it takes over {MOST_STEPS:,} steps")
+        if not self.depth:
+            self.ir.site = node.at
+        self.statement = node
+        STATEMENTS[type(node)](self, node)
+
+    @property
+    def out_of_fuel(self) -> bool:
+        return self.session.steps > FUEL
+
+    def bind(self, name: str, entity: object) -> None:
+        names = self.scope.names
+        self.shadowed.append((names, name, names.get(name)))
+        names[name] = entity
+
+    def open_scope(self) -> tuple[int, int]:
+        return len(self.shadowed), len(self.storages)
+
+    def close_scope(self, opened: tuple[int, int]) -> None:
+        shadowed, storages, slots = self.shadowed, self.storages, self.slots
+        while len(shadowed) > opened[0]:
+            names, name, entity = shadowed.pop()
+            if entity is None:
+                del names[name]
+            else:
+                names[name] = entity
+        while len(storages) > opened[1]:
+            storage = storages.pop()
+            for offset in storage.sizes:
+                slots.pop(storage.base + offset, None)
+
+    def storage_of(self, slot: int) -> Storage:
+        return self.storages[slot >> SLOT_BITS]
+
+    def snapshot(self) -> Snapshot:
+        frame = self.frame
+        pending = [(exits, len(exits)) for exits in (frame.returned, *frame.labels.values())]
+        return Snapshot(self.ir.mark(), self.slots.copy(), len(self.events), self.alive, pending)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if len(self.ir.values) > snapshot.mark.values or len(self.ir.blocks) > snapshot.mark.blocks:
+            self.known_calls.clear()
+            self.carry = None
+        self.ir.roll_back(snapshot.mark)
+        self.slots, self.alive = snapshot.slots.copy(), snapshot.alive
+        del self.events[snapshot.events :]
+        kept = {id(exits): count for exits, count in snapshot.pending}
+        for exits in (self.frame.returned, *self.frame.labels.values()):
+            del exits[kept.get(id(exits), 0) :]
+
+    def opaque(self, type: Type, *inputs: Operand) -> Value:
+        """A value that we know nothing about."""
+        return self.ir.emit(OPAQUE, inputs, type.size)
+
+    def not_understood(self, what: str, type: Type, *inputs: Operand) -> RValue:
+        self.events.append(NotUnderstood(what))
+        return RValue(type, self.opaque(type, *inputs))

@@ -1,0 +1,172 @@
+"""Declarations inside a function, and lambdas."""
+
+from cuda_lsp.ir.values import Value
+from cuda_lsp.lower import conversions, expressions, initializers, memory, statics
+from cuda_lsp.lower.context import Context, lowers
+from cuda_lsp.lower.events import NotUnderstood
+from cuda_lsp.lower.operands import Declared, Place, Result, RValue
+from cuda_lsp.semantics import declare, resolve
+from cuda_lsp.semantics.entities import Definition, Overloads, Scope
+from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
+from cuda_lsp.semantics.types import Array, Reference, Type, Unknown, innermost, round_up
+from cuda_lsp.syntax import ast
+
+_STATIC = frozenset({"static", "extern", "__shared__", "__constant__"})
+
+
+def new_variable(cx: Context, name: ast.Name, type_: Type) -> Declared:
+    variable = Declared(name, cx.frame.block or name.at, type_, cx.depth)
+    if not cx.depth:
+        cx.events.append(variable)
+    return variable
+
+
+def define(
+    cx: Context, name: ast.Name, type_: Type, operands: list[Result] | None, origin: ast.Node, *, fixed: bool
+) -> None:
+    """Bind a variable or parameter. One that cannot change is simply a name for its value."""
+    identifier = name.parts[-1].identifier
+    if operands:
+        type_ = initializers.deduced(type_, initializers.first_operand(cx, type_, operands).type)
+    if type(type_) is Reference:
+        if operands:
+            cx.bind(identifier, initializers.referent(cx, operands[0], type_.to))
+        return
+    variable = new_variable(cx, name, type_)
+    if type(type_) is Unknown and operands and operands[0].type.aggregate:
+        type_ = operands[0].type  # what it is made from is the best guess
+    if not type_.aggregate and operands and (fixed or identifier not in cx.frame.written):
+        value = conversions.convert(cx, operands[0], type_)
+        if type(value) is Value:
+            memory.tag(value, variable)
+        else:
+            variable.home = "constant"
+        cx.bind(identifier, RValue(type_, value))
+    else:
+        cx.bind(identifier, initializers.make_object(cx, type_, operands, origin, variable))
+
+
+@lowers(ast.Variable)
+def _variable(cx: Context, node: ast.Variable) -> None:
+    specifiers = node.specifiers
+    if not _STATIC.isdisjoint(specifiers):
+        static = statics.local_static(cx, node)
+        cx.bind(node.name.parts[-1].identifier, static)
+        place = statics.access(cx, static)
+        new_variable(cx, node.name, place.type).home = "shared" if "__shared__" in specifiers else "constant"
+        if not place.type.is_known and "extern" not in specifiers:
+            cx.events.append(NotUnderstood(innermost(place.type).spelling))
+        return
+    type_ = initializers.declared_type(node, cx.scope)
+    if not type_.is_known or not innermost(type_).is_known:
+        cx.events.append(NotUnderstood(innermost(type_).spelling))
+    is_constexpr = "constexpr" in specifiers and not cx.constant
+    cx.constant |= is_constexpr
+    operands = initializers.initial_operands(cx, node)
+    define(cx, node.name, type_, operands, node, fixed="const" in specifiers or "constexpr" in specifiers)
+    cx.constant ^= is_constexpr
+    if not node.name.parts[-1].identifier and isinstance(type_, Record):  # an anonymous union
+        union = cx.scope.names[""]
+        for name, field in type_.layout.by_name.items():
+            cx.bind(name, expressions.field_of(cx, union, field))
+
+
+def parts_of(cx: Context, whole: Place) -> list[Place]:
+    type_ = whole.type
+    if isinstance(type_, Array):
+        return [whole.part(type_.of, at * type_.of.size) for at in range(min(type_.length or 0, 1024))]
+    fields = type_.layout.by_name.values() if isinstance(type_, Record) else ()
+    return [expressions.field_of(cx, whole, field) for field in fields]
+
+
+def unpack(cx: Context, node: ast.Bindings, source: Result) -> None:
+    whole = conversions.as_place(cx, source)
+    if not node.by_reference and whole.type.aggregate:
+        whole = memory.temporary(cx, whole.type, memory.read_all(cx, whole))
+    parts = parts_of(cx, whole)
+    for position, name in enumerate(node.names):
+        part = parts[position] if position < len(parts) else cx.not_understood(whole.type.spelling, Unknown("?"))
+        cx.bind(name.parts[-1].identifier, part)
+
+
+@lowers(ast.Bindings)
+def _bindings(cx: Context, node: ast.Bindings) -> None:
+    if node.value is not None:
+        unpack(cx, node, cx.evaluate(node.value))
+
+
+def _frozen_scope(cx: Context) -> Scope:
+    """The names as they are now, for something that may be read after they have changed."""
+    return Scope(cx.scope.parent, dict(cx.scope.names))
+
+
+@lowers(ast.Alias)
+def _alias(cx: Context, node: ast.Alias) -> None:
+    cx.bind(node.name, resolve.type_of(node.type, cx.scope))
+
+
+@lowers(ast.Record, ast.Enum, ast.Using)
+def _local_type(cx: Context, node: ast.Decl) -> None:
+    scope, names = _frozen_scope(cx), dict[str, object]()
+    declare.declare(node, scope, names)
+    if not isinstance(node, ast.Using):
+        scope.names.update(names)
+    for name, entity in names.items():
+        cx.bind(name, entity)
+
+
+class _Using(Scope):
+    """Puts a namespace's names behind a function's own, for the rest of that function."""
+
+    __slots__ = ("namespace",)
+
+    def __init__(self, parent: Scope | None, namespace: Scope) -> None:
+        super().__init__(parent)
+        self.namespace = namespace
+
+    def member(self, name: str) -> object:
+        outer = self.parent.lookup(name) if self.parent else None
+        return self.namespace.member(name) if outer is None else outer
+
+
+@lowers(ast.UsingNamespace)
+def _using_namespace(cx: Context, node: ast.UsingNamespace) -> None:
+    namespace = resolve.entity(node.target, cx.scope)
+    if isinstance(namespace, Scope) and getattr(cx.scope.parent, "namespace", None) is not namespace:
+        cx.scope.parent = _Using(cx.scope.parent, namespace)
+
+
+@lowers(ast.Function, ast.Instantiation)
+def _prototype(cx: Context, node: ast.Decl) -> None:
+    """A prototype inside a function declares nothing that its namespace will not."""
+
+
+@lowers(ast.Lambda)
+def _lambda(cx: Context, node: ast.Lambda) -> Result:
+    """What a lambda captures by reference is simply in its scope; copies are the fields of its type."""
+    item, first, last = node.function.at
+    by_reference = {capture.name for capture in node.captures if capture.by_reference}
+    named = item.tokens[first : last + 1] if node.default == "=" else ()
+    copied: dict[str, Result] = {}
+    for name in dict.fromkeys((*(capture.name for capture in node.captures), *named)):
+        local = cx.scope.lookup(name) if name.isidentifier() and name != "this" else None
+        varies = type(local) is Place or (type(local) is RValue and type(local.value) is Value)
+        if varies and name not in by_reference:
+            copied[name] = local
+    scope = _frozen_scope(cx)
+    for capture in node.captures:
+        if capture.value is not None:
+            (scope.names if capture.by_reference else copied)[capture.name] = cx.evaluate(capture.value)
+    closure = Record(ast.Record(node.at, None, False, (), ()), scope, CLOSURE)
+    layout = closure.layout = Layout(size=0)
+    for name, value in copied.items():
+        field = layout.by_name[name] = Field(name, value.type, round_up(layout.size, value.type.align))
+        layout.fields.append(field)
+        layout.size, layout.align = field.offset + value.type.size, max(layout.align, value.type.align)
+        closure.members[name] = Member(name)
+    layout.size = round_up(max(layout.size, 1), layout.align)
+    closure.members["operator()"] = Overloads("operator()", [Definition(node.function, closure.scope, closure)])
+    place = memory.allocate(cx, closure)
+    for field in layout.fields:
+        initializers.initialise(cx, place.part(field.type, field.offset), [copied[field.name]])
+    return place

@@ -1,0 +1,211 @@
+"""Lowers one kernel or device function, and gathers what its source says besides the code."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from cuda_lsp.ir.simplify import remove_dead_code
+from cuda_lsp.ir.values import Graph, Loop, Region, Value
+from cuda_lsp.lower import inlining
+from cuda_lsp.lower.context import Options, Session
+from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Promoted, Recursed, Summarised, Unrolled
+from cuda_lsp.lower.operands import Declared, Storage
+from cuda_lsp.lower.statics import SharedRegion
+from cuda_lsp.semantics.entities import Definition, Instance
+from cuda_lsp.semantics.types import round_up
+from cuda_lsp.syntax import ast
+
+
+class Attribute(NamedTuple):
+    node: ast.Attribute
+    values: tuple[int | None, ...]
+
+
+class InMemory(NamedTuple):
+    variable: Declared
+    why: Demoted
+
+
+class Callee(NamedTuple):
+    definition: Definition
+    calls: int
+    instructions: int
+
+
+class Promotion(NamedTuple):
+    expression: ast.Tokens
+    causes: list[Promoted]
+    instructions: int
+
+
+@dataclass(slots=True)
+class Facts:
+    """Positions are tokens, so all of this survives an edit that only moves the code."""
+
+    instructions: int = 0
+    merged_instructions: int = 0  # what a compiler that does not merge equal calls would add
+    inlined_instructions: int = 0
+    virtual_registers: int = 0
+    shared_bytes: int = 0
+    shared_is_exact: bool = True
+    stack_bytes: int = 0
+    parameter_bytes: int | None = 0
+    launch_bounds: Attribute | None = None
+    max_registers: Attribute | None = None
+    unknowns: tuple[str, ...] = ()
+    summaries: tuple[str, ...] = ()
+    variables: list[Declared] = field(default_factory=list)
+    in_memory: list[InMemory] = field(default_factory=list)
+    unrolls: list[tuple[Unrolled, int]] = field(default_factory=list)
+    callees: list[Callee] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)  # of the function templates that it inlines
+    promotions: list[Promotion] = field(default_factory=list)
+    recursions: list[Recursed] = field(default_factory=list)
+
+
+def lower(instance: Instance, options: Options, cancelled: Callable[[], bool]) -> tuple[Graph, Facts]:
+    """The graph has had its dead code removed. Raises TooComplex past a limit."""
+    session = Session(options, cancelled)
+    cx = inlining.lower_settled(instance, session)
+    graph, emitted = cx.ir.graph(instance.spelling), len(cx.ir.values)
+    graphs = [graph, *filter(None, session.callees.values())]
+    for each in graphs:
+        remove_dead_code(each)
+    by_type: dict[type, list[Any]] = {}
+    for event in (*cx.events, *session.callee_events):
+        by_type.setdefault(type(event), []).append(event)
+    facts = Facts(
+        merged_instructions=cx.merged,
+        parameter_bytes=_parameter_bytes(instance),
+        launch_bounds=_attribute(instance, "__launch_bounds__"),
+        max_registers=_attribute(instance, "__maxnreg__"),
+        unknowns=tuple(dict.fromkeys(event.what for event in by_type.get(NotUnderstood, ()))),
+        summaries=tuple(dict.fromkeys(event.what for event in by_type.get(Summarised, ()))),
+        variables=by_type.get(Declared, []),
+        recursions=list({frozenset(event.cycle): event for event in reversed(by_type.get(Recursed, []))}.values()),
+        promotions=_promotions(by_type.get(Promoted, []), graph),
+    )
+    _count_instructions(facts, graph, emitted, by_type.get(Unrolled, []), by_type.get(Expanded, []))
+    facts.instructions += sum(value.op.instructions for other in graphs[1:] for value in other.values)
+    _measure_memory(facts, graphs, session)
+    return graph, facts
+
+
+def _attribute(instance: Instance, name: str) -> Attribute | None:
+    node = instance.definition.attributes.get(name)
+    if node is None:
+        return None
+    values = (
+        instance.scope.integer(argument) if isinstance(argument, ast.Expr) else None for argument in node.arguments
+    )
+    return Attribute(node, tuple(values))
+
+
+def _parameter_bytes(instance: Instance) -> int | None:
+    total = 0
+    for _, type_ in instance.parameters:
+        if not type_.is_known:
+            return None
+        total = round_up(total, type_.align) + type_.size
+    return total
+
+
+def _copies(loop: Loop | None) -> int:
+    return 1 if loop is None else (loop.unroll or 1) * _copies(loop.parent)
+
+
+def _count_instructions(
+    facts: Facts, graph: Graph, emitted: int, unrolls: Sequence[Unrolled], calls: Sequence[Expanded]
+) -> None:
+    costs = [0] * (emitted + 1)
+    classes: Counter[tuple[bool, int]] = Counter()
+    for block in graph.blocks:
+        copies = _copies(block.loop)
+        for value in block.values:
+            op = value.op
+            costs[value.index + 1] = op.instructions * (1 if op.kind == "branch" and block.loop else copies)
+            if value.size and op.instructions:  # that era's PTX had no fused multiply-add to save a register
+                classes[op.floating, value.size] += copies * (2 if op.name.startswith("fma") else 1)
+    before = list(accumulate(costs))
+    facts.instructions, facts.virtual_registers = before[-1], max(classes.values(), default=0)
+    facts.unrolls = [(unroll, before[unroll.end] - before[unroll.first]) for unroll in unrolls]
+    sizes: Counter[str] = Counter()
+    counts: Counter[Definition] = Counter()
+    in_unroll = bytearray(emitted)
+    for unroll in unrolls:
+        in_unroll[unroll.first : unroll.end] = b"\1" * (unroll.end - unroll.first)
+    covered_from = emitted  # calls are logged as they end, so going backwards a caller comes before its callees
+    for call in reversed(calls):
+        definition, size = call.instance.definition, before[call.end] - before[call.first]
+        counts[definition] += 1
+        if call.outermost:
+            sizes[definition.name] += size + call.merged
+        if call.end <= covered_from:
+            covered_from = call.first
+            facts.inlined_instructions += 0 if in_unroll[call.first] else size
+    facts.inlined_instructions -= sum(
+        size for unroll, size in facts.unrolls if any(c.first < unroll.first and unroll.end <= c.end for c in calls)
+    )
+    for name, size in sizes.most_common(8):
+        same_name = Counter({definition: count for definition, count in counts.items() if definition.name == name})
+        facts.callees.append(Callee(same_name.most_common(1)[0][0], same_name.total(), size))
+    first_of = {call.instance.definition: call.instance for call in reversed(calls) if call.outermost}
+    facts.instances = list(first_of.values())
+
+
+def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> None:
+    used: dict[Region, None] = {}
+    library_stack = 0
+    for graph in graphs:
+        for value in graph.values:
+            library_stack = max(library_stack, value.op.stack_bytes)
+            for arg in value.args:
+                if type(arg) is Value and arg.index < 0 and arg.region is not None:
+                    used[arg.region] = None
+    shared = [region for region in session.statics.values() if region in used and region.space == "shared"]
+    for region in shared:
+        if isinstance(region, SharedRegion):
+            facts.shared_bytes = round_up(facts.shared_bytes, region.align) + region.size
+            facts.shared_is_exact &= region.is_exact
+    if any(not isinstance(region, SharedRegion) for region in shared):  # dynamic shared memory follows, aligned
+        facts.shared_bytes = round_up(facts.shared_bytes, 16)
+    objects = {
+        region.declaration or region: region for region in used if isinstance(region, Storage) and region.in_memory
+    }
+    for storage in objects.values():
+        facts.stack_bytes = round_up(facts.stack_bytes, storage.align) + storage.size
+        why = session.demoted.get(storage.declaration) if storage.declaration else None
+        if why is not None and storage.variable is not None and storage.variable.type.aggregate:
+            facts.in_memory.append(InMemory(storage.variable, why))
+    facts.stack_bytes = round_up(facts.stack_bytes, 8) + library_stack
+
+
+def _promotions(events: Sequence[Promoted], graph: Graph) -> list[Promotion]:
+    """Those whose FP64 is really emitted, one for each statement's expression."""
+    if not events:
+        return []
+    live = set(graph.values)
+    fused = {value.args[:2] for value in graph.values if value.op.name == "fma64"}
+    groups: list[tuple[ast.Tokens, list[Promoted]]] = []
+    emitted = [
+        event for event in events if (event.value in live and _is_double(event.value)) or event.value.args in fused
+    ]
+    for event in sorted(emitted, key=lambda event: event.expression.at.first - event.expression.at.last):
+        at = event.expression.at
+        for position, (whole, members) in enumerate(groups):
+            if (
+                whole.item is at.item
+                and ";" not in at.item.tokens[min(at.last, whole.last) : max(at.first, whole.first)]
+            ):
+                groups[position] = ast.Tokens(at.item, min(at.first, whole.first), max(at.last, whole.last)), members
+                members.append(event)
+                break
+        else:
+            groups.append((at, [event]))
+    return [Promotion(at, members, sum(event.value.op.instructions for event in members)) for at, members in groups]
+
+
+def _is_double(value: Value) -> bool:
+    return value.size == 8 or any(type(arg) is Value and arg.size == 8 for arg in value.args)

@@ -1,0 +1,261 @@
+"""Names, literals, members, subscripts and casts."""
+
+from typing import Any
+
+from cuda_lsp.ir.arithmetic import round_to
+from cuda_lsp.ir.values import Op
+from cuda_lsp.lower import calls, conversions, initializers, memory, operators, statics
+from cuda_lsp.lower.context import Context, lowers
+from cuda_lsp.lower.events import NotUnderstood
+from cuda_lsp.lower.operands import Braced, Place, Result, RValue
+from cuda_lsp.semantics import resolve
+from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Lazy, Overloads, Pack
+from cuda_lsp.semantics.records import Field, Member, Record
+from cuda_lsp.semantics.types import (
+    BUILTIN,
+    CHAR,
+    FLOAT,
+    INT,
+    NULL,
+    ULONG,
+    VOID,
+    Array,
+    Pointer,
+    Reference,
+    Type,
+    Unknown,
+    decayed,
+    without_reference,
+)
+from cuda_lsp.syntax import ast
+
+_HEAP = Op("heap", "call", 6, 16)
+_STRING = Op("string", "uniform", 0)
+
+
+@lowers(ast.Number)
+def _number(cx: Context, node: ast.Number) -> Result:
+    type_ = BUILTIN.get(node.type, INT)
+    return RValue(type_, round_to(node.value, 4) if type_ is FLOAT else node.value)
+
+
+@lowers(ast.String)
+def _string(cx: Context, node: ast.String) -> Result:
+    return Place(CHAR.array(len(node.text) + 1), None, cx.ir.emit(_STRING, (), 8), 0)
+
+
+@lowers(ast.Null)
+def _null(cx: Context, node: ast.Null) -> Result:
+    return RValue(NULL, 0)
+
+
+@lowers(ast.Invalid, ast.Expansion)
+def _invalid(cx: Context, node: ast.Expr) -> Result:
+    return cx.not_understood(resolve.text_of(node), Unknown("?"))
+
+
+@lowers(ast.Braces)
+def _braces(cx: Context, node: ast.Braces) -> Result:
+    return Braced(node, cx.scope)
+
+
+@lowers(ast.Name)
+def _name(cx: Context, node: ast.Name) -> Result:
+    parts = node.parts
+    if len(parts) == 1:
+        local = cx.scope.names.get(parts[0][0])
+        if (type(local) is RValue or type(local) is Place) and not node.rooted:
+            return local
+    return use(cx, resolve.entity(node, cx.scope), node)
+
+
+def use(cx: Context, entity: Any, node: ast.Name) -> Result:
+    match entity:
+        case RValue() | Place() | Braced():
+            return entity
+        case Constant():
+            return conversions.from_constant(cx, entity)
+        case Global():
+            return statics.access(cx, entity)
+        case Member():
+            this = _this_with(cx, entity.name)
+            if this is not None:
+                return member(cx, this, node)
+        case Overloads():
+            return conversions.function_pointer(cx, FunctionName(entity))
+        case FunctionName():
+            return conversions.function_pointer(cx, entity)
+    name = resolve.text_of(node)
+    return cx.not_understood(name, Unknown(f"decltype({name})", ill_formed=getattr(entity, "ill_formed", False)))
+
+
+def _this_with(cx: Context, name: str) -> Place | None:
+    """The object that a bare member's name refers to: in a lambda, that may be the enclosing function's."""
+    this = cx.frame.this
+    if this is not None and isinstance(this.type, Record) and name in this.type.layout.by_name:
+        return this
+    return calls.enclosing_object(cx)
+
+
+@lowers(ast.Member)
+def _member(cx: Context, node: ast.Member) -> Result:
+    return member(cx, object_of(cx, node), node.name)
+
+
+def object_of(cx: Context, node: ast.Member) -> Result:
+    base = cx.evaluate(node.base)
+    if not node.arrow:
+        return base
+    if type(base.type) is Record:
+        base = calls.operator(cx, "->", [base], node) or base
+    pointer = decayed(base.type)
+    if isinstance(pointer, Pointer | Unknown):
+        return memory.dereference(
+            conversions.value_of(cx, base), pointer.to if isinstance(pointer, Pointer) else pointer
+        )
+    return base
+
+
+def member(cx: Context, base: Result, name: ast.Name) -> Result:
+    record, identifier = base.type, name.parts[-1][0]
+    if type(record) is Record:
+        field = record.layout.by_name.get(identifier)
+        if field is not None:
+            return field_of(cx, conversions.as_place(cx, base), field)
+        found = record.scope.member(identifier)
+        if found is not None and not isinstance(found, Member):
+            return use(cx, found.get() if isinstance(found, Lazy) else found, name)
+    cx.events.append(
+        NotUnderstood(record.spelling if isinstance(record, Unknown) else f"{record.spelling}::{identifier}")
+    )
+    unknown = Unknown(record.spelling)
+    if type(base) is Place and base.storage is None:  # each name gets a word of its own
+        return base.part(unknown, 4 * (sum(identifier.encode()) % 64))
+    inputs = [] if record.aggregate else [conversions.value_of(cx, base)]
+    return RValue(unknown, cx.opaque(unknown, *inputs))
+
+
+def field_of(cx: Context, base: Place, field: Field) -> Place:
+    place = Place(field.type, base.storage, base.address, base.offset + field.offset)
+    if type(field.type) is Reference:
+        return memory.dereference(memory.load(cx, place), field.type.to)
+    if field.bits is not None:
+        place.bits = field.bit_offset, field.bits
+    return place
+
+
+@lowers(ast.Index)
+def _index(cx: Context, node: ast.Index) -> Result:
+    base, index = cx.evaluate(node.base), cx.evaluate(node.index)
+    if type(base.type) is Record:
+        overloaded = calls.operator(cx, "[]", [base, index], node)
+        if overloaded is not None:
+            return overloaded
+        base = conversions.to_builtin(cx, base)
+    if index.type.aggregate:
+        index = conversions.to_builtin(cx, index)
+    steps, array = conversions.value_of(cx, index), base.type
+    element = array.of if type(array) is Array else array.to if type(array) is Pointer else None
+    if element is None:
+        element = Unknown(array.spelling)
+        cx.events.append(NotUnderstood(array.spelling))
+        if array.aggregate:
+            return RValue(element, cx.opaque(element, steps))
+    if type(steps) is not int:
+        cx.cause = node
+    if type(steps) is int and type(base) is Place and type(array) is Array:
+        place = Place(element, base.storage, base.address, base.offset + steps * element.size)
+    else:
+        pointer = conversions.value_of(cx, base)
+        place = memory.dereference(
+            operators.step_pointer(cx, pointer, RValue(index.type, steps), element.size), element
+        )
+    if place.storage is not None and type(node.index) is not ast.Number:
+        cx.register_indexings += 1
+    return place
+
+
+@lowers(ast.Cast)
+def _cast(cx: Context, node: ast.Cast) -> Result:
+    target, operand = resolve.type_of(node.type, cx.scope), cx.evaluate(node.operand)
+    if isinstance(target, Reference):
+        place = conversions.as_place(cx, operand)
+        upcast = isinstance(place.type, Record) and not node.reinterpret
+        return place.part(
+            target.to, place.type.offset_of(target.to) if upcast and isinstance(place.type, Record) else 0
+        )
+    if isinstance(target, Unknown):
+        cx.events.append(NotUnderstood(target.spelling))
+    return initializers.construct(cx, target, [operand])
+
+
+@lowers(ast.Construct)
+def _construct(cx: Context, node: ast.Construct) -> Result:
+    type_ = without_reference(resolve.type_of(node.type, cx.scope))
+    if isinstance(type_, Array) and type_.length is None:
+        type_ = type_.of.array(len(node.braces.items))
+    return initializers.construct(cx, type_, [Braced(node.braces, cx.scope)])
+
+
+@lowers(ast.SizeOf)
+def _size_of(cx: Context, node: ast.SizeOf) -> Result:
+    operand = node.operand.name if isinstance(node.operand, ast.NamedType) else node.operand
+    named = resolve.entity(operand, cx.scope) if isinstance(operand, ast.Name) else None
+    if isinstance(named, Pack):
+        return RValue(ULONG, len(named.items))
+    if isinstance(named, Type | Place | RValue):
+        type_ = named if isinstance(named, Type) else named.type
+    elif isinstance(operand, ast.TypeExpr):
+        type_ = without_reference(resolve.type_of(operand, cx.scope))
+    else:
+        type_ = statics.evaluate_aside(cx, operand, cx.scope).type
+    if not type_.is_known:
+        cx.events.append(NotUnderstood(type_.spelling))
+        if cx.host is not None or cx.constant:
+            return RValue(ULONG, cx.opaque(ULONG))
+    return RValue(ULONG, type_.align if node.operator == "alignof" else type_.size)
+
+
+@lowers(ast.New)
+def _new(cx: Context, node: ast.New) -> Result:
+    is_array = isinstance(node.type, ast.ArrayType)
+    type_ = resolve.type_of(node.type.of if isinstance(node.type, ast.ArrayType) else node.type, cx.scope)
+    arguments = calls.evaluate_all(cx, node.arguments)
+    pointer = conversions.value_of(cx, cx.evaluate(node.placement)) if node.placement else cx.ir.effect(_HEAP, (), 8)
+    if not is_array:
+        initializers.initialise(cx, memory.dereference(pointer, type_), arguments)
+    return RValue(type_.pointer, pointer)
+
+
+@lowers(ast.Delete)
+def _delete(cx: Context, node: ast.Delete) -> Result:
+    return RValue(VOID, cx.ir.effect(_HEAP, (conversions.value_of(cx, cx.evaluate(node.operand)),), 0))
+
+
+@lowers(ast.Throw)
+def _throw(cx: Context, node: ast.Throw) -> Result:
+    return RValue(VOID, 0)
+
+
+@lowers(ast.BlockValue)
+def _block_value(cx: Context, node: ast.BlockValue) -> Result:
+    *statements, last = node.block.statements or (node.block,)
+    for statement in statements:  # its names stay until the enclosing block ends, since the value may be one of them
+        if cx.alive:
+            cx.execute(statement)
+    calls.revive(cx)
+    if isinstance(last, ast.Evaluate):
+        return cx.evaluate(last.expression)
+    cx.execute(last)
+    calls.revive(cx)
+    return RValue(VOID, 0)
+
+
+@lowers(ast.Launch)
+def _launch(cx: Context, node: ast.Launch) -> Result:
+    if cx.host is not None:
+        cx.host.launch(node)
+    else:
+        operands = calls.evaluate_all(cx, (*node.configuration, *node.arguments))
+        cx.ir.effect(Op("launch", "call", 20, 20), tuple(calls.words_of(cx, operands)), 0)
+    return RValue(VOID, 0)

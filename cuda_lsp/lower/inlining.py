@@ -1,0 +1,365 @@
+"""Runs a callee's body in place of the call or, where the compiler would not inline it, emits a real call."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from cuda_lsp.ir.values import PARAMETER, Graph, Op, Operand, Region, Value
+from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements, statics
+from cuda_lsp.lower.context import MOST_CALL_DEPTH, Context, Frame, Session, TooComplex
+from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised
+from cuda_lsp.lower.operands import Argument, Braced, Place, Result, RValue, Storage
+from cuda_lsp.lower.writes import writes_in
+from cuda_lsp.semantics import overloads
+from cuda_lsp.semantics.entities import Instance, Overloads, Pack, Scope
+from cuda_lsp.semantics.program import namespace_of
+from cuda_lsp.semantics.records import CLOSURE, Record
+from cuda_lsp.semantics.types import AUTO, VOID, Pointer, Reference, Type, Unknown, innermost, without_reference
+from cuda_lsp.syntax import ast
+
+_INCOMING = Op("argument", "effect", 0)
+_RETURN = Op("return", "effect")
+_EXTERNAL_CALL = Op("call.external", "call", 6, 16)
+_RECURSIVE_CALL = Op("call.recursive", "call", 6, 16)
+_TAIL_CALL = Op("call.tail", "effect", 2)
+_MOST_RESULT_BYTES = 256
+
+
+class _Everything(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def _written(cx: Context, instance: Instance) -> frozenset[str]:
+    if cx.host is not None:  # any function that we cannot see may take a reference
+        return _Everything()
+    results, body = instance.definition.results, instance.definition.declaration
+    if "written" not in results:
+        results["written"] = writes_in(
+            body.body.at if body.body and not body.initializers else body.at, body.at
+        ).possible
+    written: frozenset[str] = results["written"]
+    return written
+
+
+def call(
+    cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], node: ast.Expr | None
+) -> Result:
+    stack = cx.session.stack
+    if instance in stack and not all(
+        type(a) is RValue and type(a.value) is not Value for a in _loaded(cx, arguments) or [this]
+    ):
+        return _call_again(cx, instance, this, arguments, node)
+    if len(stack) > MOST_CALL_DEPTH:
+        if instance in stack and not cx.constant:
+            return _call_again(cx, instance, this, arguments, node)
+        raise TooComplex(f"calls nest over {MOST_CALL_DEPTH} deep")
+    if "__noinline__" in instance.definition.specifiers and cx.host is None and not cx.constant:
+        return _real_call(cx, _call_op(cx, [instance]), instance, this, arguments)
+    key = _call_key(cx, instance, this, arguments)
+    known = cx.known_calls.get(key) if key else None
+    if known is not None and known[0].bit & cx.ir.block.dominators:
+        cx.merged += known[2]
+        return _result(cx, *known[1])
+    if cx.out_of_fuel and instance in cx.call_sizes and not cx.constant:
+        cx.events.append(Summarised(f"later calls of {instance.definition.name} were sized from the first"))
+        return _real_call(
+            cx, Op("summary", "library", cx.call_sizes[instance]), instance, this, arguments, escapes=False
+        )
+    return _inline(cx, instance, this, arguments, key)
+
+
+def _loaded(cx: Context, arguments: Sequence[Result]) -> list[Result]:
+    return [
+        RValue(a.type, memory.load(cx, a)) if type(a) is Place and a.storage and not a.type.aggregate else a
+        for a in arguments
+    ]
+
+
+def _call_key(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> object:
+    """What a call's result depends on, if it can only depend on its arguments' values."""
+    if instance.returns is VOID or isinstance(instance.returns, Reference) or cx.host is not None or cx.debug:
+        return None
+    record = instance.definition.record
+    if this is not None and record is not None and (record.name == CLOSURE or not record.is_empty):
+        return None
+    key: list[object] = [instance]
+    for (parameter, type_), argument in zip(instance.parameters, _loaded(cx, arguments), strict=False):
+        if isinstance(type_, Reference) and not getattr(parameter.type, "to_const", False):
+            return None
+        if type(argument) is RValue and not (
+            type(argument.value) is Value and isinstance(argument.value.region, Storage)
+        ):
+            key += argument.type, argument.value
+        elif isinstance(argument.type, Record) and argument.type.is_empty and argument.type.name != CLOSURE:
+            key.append(argument.type)
+        else:
+            return None
+    return tuple(key)
+
+
+def _result(cx: Context, type_: Type, values: Sequence[Operand]) -> Result:
+    if type_.aggregate:
+        return memory.temporary(cx, type_, values)
+    return RValue(type_, values[0] if values else cx.opaque(type_) if type_ is not VOID else 0)
+
+
+def _inline(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], key: object) -> Result:
+    ir, stack, declaration = cx.ir, cx.session.stack, instance.definition.declaration
+    first, size, effects, merged = len(ir.values), ir.size, ir.effects, cx.merged
+    name = instance.definition.name
+    outermost = not any(other.definition.name == name for other in stack)
+    outer = cx.scope, cx.frame, cx.statement
+    cx.depth += 1
+    opened = cx.open_scope()
+    frame = _enter(cx, instance, this)
+    _bind_parameters(cx, instance, arguments)
+    values = _run(cx, instance, frame, opened)
+    cx.depth -= 1
+    cx.scope, cx.frame, cx.statement = outer
+    calls.revive(cx)
+    returns = VOID if frame.returns is AUTO else frame.returns
+    cx.call_sizes[instance] = ir.size - size
+    if len(ir.values) > first and declaration.at.item.names and namespace_of(instance.scope).program.builtins:
+        cx.events.append(Expanded(instance, first, len(ir.values), cx.merged - merged, outermost))
+    if isinstance(returns, Reference):
+        return _referred(cx, frame, returns.to, values)
+    if key is not None and ir.effects == effects:
+        cx.known_calls[key] = ir.block, (returns, values), ir.size - size + cx.merged - merged
+    return _result(cx, returns, values)
+
+
+def _referred(cx: Context, frame: Frame, type_: Type, values: Sequence[Operand]) -> Result:
+    if len(frame.returned) == 1 and frame.place is not None:
+        place = frame.place
+        if place.storage is None or place.storage in cx.storages:
+            return place
+        return _result(cx, type_, values[1:])  # a temporary of the callee's
+    if len(values) > 1:
+        return RValue(type_, values[1])
+    return memory.dereference(values[0] if values else cx.opaque(type_.pointer), type_)
+
+
+def _enter(cx: Context, instance: Instance, this: Place | None) -> Frame:
+    cx.session.stack.append(instance)
+    scope = cx.scope = Scope(instance.scope)
+    scope.evaluator = partial(statics.evaluate_aside, cx)
+    body = instance.definition.declaration
+    frame = cx.frame = Frame(instance, _written(cx, instance), this, instance.returns, block=body.at)
+    record = instance.definition.record
+    if this is not None and record is not None and record.name != CLOSURE:
+        scope.names["this"] = RValue(record.pointer, memory.address_of(cx, this))
+    return frame
+
+
+def _bind_parameters(cx: Context, instance: Instance, arguments: Sequence[Result]) -> None:
+    packs: dict[str, list[Result]] = {
+        parameter.name.parts[-1].identifier: []
+        for parameter in instance.definition.declaration.parameters
+        if parameter.pack and parameter.name
+    }
+    for position, (parameter, type_) in enumerate(instance.parameters):
+        if parameter.name is None:
+            continue
+        if parameter.pack:
+            packs[parameter.name.parts[-1].identifier] += (
+                arguments[position:] if type_ is AUTO else arguments[position : position + 1]
+            )
+        elif position < len(arguments):
+            argument = arguments[position]
+            if _can_share(type_, argument):
+                cx.bind(parameter.name.parts[-1].identifier, argument)
+                continue
+            if isinstance(parameter.type, ast.PointerType) and parameter.type.restrict:
+                _restrict(argument)
+            declarations.define(cx, parameter.name, type_, [argument], parameter, fixed=False)
+        else:
+            declarations.define(cx, parameter.name, type_, None, parameter, fixed=False)
+    for name, items in packs.items():
+        cx.bind(name, Pack(tuple(items)))
+
+
+def _restrict(argument: Result) -> None:
+    if type(argument) is RValue and type(argument.value) is Value and (region := argument.value.region):
+        region.distinct |= region.space == "global"
+
+
+def _can_share(type_: Type, argument: Result) -> bool:
+    """A kernel's struct parameter is handed on without a copy; a write to it is caught like the kernel's own."""
+    address = argument.address if type(argument) is Place and argument.type is type_ and type_.aggregate else None
+    return type(address) is Value and type(address.region) is Argument
+
+
+def _run(cx: Context, instance: Instance, frame: Frame, opened: tuple[int, int]) -> Sequence[Operand]:
+    """Run the body, and return what its return statements carry, merged."""
+    declaration = instance.definition.declaration
+    assert declaration.body is not None
+    if (
+        declaration.returns is None
+        and frame.this is not None
+        and not declaration.name.parts[-1].identifier.startswith("~")
+    ):
+        initializers.initialise_members(cx, frame.this, declaration.initializers)
+    cx.execute(declaration.body)
+    if cx.debug and cx.alive:
+        statements.keep_variables(cx, opened[0])
+    cx.session.stack.pop()
+    flow.leave(cx, frame.returned)
+    cx.close_scope(opened)
+    if isinstance(frame.returns, Reference):
+        by_value = len(frame.returned) > 1 and all(len(exit.carried) > 1 for exit in frame.returned)
+        if by_value:
+            return [
+                0,
+                *flow.join(cx, [e._replace(carried=e.carried[1:]) for e in frame.returned], [frame.returns.to.size]),
+            ]
+        return flow.join(cx, frame.returned, [8])
+    sizes = [] if frame.returns in (VOID, AUTO) else [size for _, size in memory.chunks(frame.returns)]
+    return flow.join(cx, frame.returned, sizes)
+
+
+def _incoming(cx: Context, parameter: ast.Parameter | None, type_: Type, is_kernel: bool) -> Result:
+    """A parameter of the function being lowered."""
+    ir = cx.ir
+    name = parameter.name.parts[-1].identifier if parameter and parameter.name else ""
+    if innermost(type_) is AUTO:
+        type_ = Unknown("auto")
+    if is_kernel and parameter is not None and type_.aggregate:
+        argument = Argument("constant", name, distinct=True)
+        argument.declaration = parameter
+        place = Place(type_, None, ir.address(argument), 0)
+        if parameter.type in cx.session.demoted:
+            return memory.temporary(cx, type_, memory.read_all(cx, place))
+        return place
+    if type_.aggregate:
+        return memory.temporary(cx, type_, [ir.emit(_INCOMING, (), size) for _, size in memory.chunks(type_)])
+    value = ir.emit(PARAMETER if is_kernel else _INCOMING, (), type_.size)
+    if isinstance(type_, Pointer | Reference):
+        value.region = Region("global", name, distinct=False)
+    return memory.dereference(value, type_.to) if isinstance(type_, Reference) else RValue(type_, value)
+
+
+def run_alone(cx: Context, instance: Instance) -> None:
+    """Lower a function for callers that we do not know."""
+    definition = instance.definition
+    cx.ir.site = definition.declaration.name.at
+    this = None
+    if definition.record is not None and "static" not in definition.specifiers:
+        this = conversions.as_place(cx, _incoming(cx, None, definition.record.reference, False))
+    opened = cx.open_scope()
+    arguments = [_incoming(cx, parameter, type_, definition.is_kernel) for parameter, type_ in instance.parameters]
+    frame = _enter(cx, instance, this)
+    _bind_parameters(cx, instance, arguments)
+    values = _run(cx, instance, frame, opened)
+    if cx.alive:
+        cx.ir.effect(_RETURN, tuple(values), 0)
+
+
+def lower_settled(instance: Instance, session: Session) -> Context:
+    """Lower again for as long as that finds more objects that must live in memory."""
+    depth = len(session.stack)
+    while True:
+        cx = Context(instance.scope, session)
+        steps = session.steps
+        run_alone(cx, instance)
+        del session.stack[depth:]
+        found = {
+            e.declaration: e for e in reversed(cx.events) if type(e) is Demoted and e.declaration not in session.demoted
+        }
+        if not found:
+            return cx
+        session.demoted |= found
+        session.steps = steps + (session.steps - steps) // 4
+
+
+def _call_op(cx: Context, instances: Sequence[Instance]) -> Op:
+    session, graphs = cx.session, list[Graph]()
+    for instance in instances:
+        if instance not in session.callees:
+            session.callees[instance] = None
+            callee = lower_settled(instance, session)
+            session.callees[instance] = callee.ir.graph(instance.spelling)
+            session.callee_events += (event for event in callee.events if isinstance(event, Recursed | NotUnderstood))
+        graphs += filter(None, [session.callees[instance]])
+    return Op("call", "call", 4, 2, callees=tuple(graphs)) if graphs else _RECURSIVE_CALL
+
+
+def _real_call(
+    cx: Context, op: Op, instance: Instance, this: Place | None, arguments: Sequence[Result], *, escapes: bool = True
+) -> Result:
+    words: list[Operand] = [] if this is None else [memory.address_of(cx, this)]
+    for position, argument in enumerate(arguments):
+        type_ = instance.parameters[position][1] if position < len(instance.parameters) else argument.type
+        if (
+            isinstance(type_, Reference)
+            and type(argument) is Place
+            and not getattr(instance.parameters[position][0].type, "to_const", False)
+        ):
+            words.append(memory.address_of(cx, argument))
+        elif isinstance(argument, Braced) or innermost(type_) is AUTO or cx.host is not None:
+            words += calls.words_of(cx, [argument])
+        else:
+            words += initializers.chunks_as(cx, argument, without_reference(type_))
+    returns = Unknown("auto") if innermost(instance.returns) is AUTO else instance.returns
+    value = cx.ir.effect(op, tuple(words), 0 if returns is VOID else min(returns.size, _MOST_RESULT_BYTES))
+    for word in words:
+        if type(word) is Value and isinstance(word.region, Storage):
+            if escapes:
+                flow.escape(cx, word.region)
+            else:
+                calls.overwrite(
+                    cx, memory.dereference(cx.ir.address(word.region), memory.words(word.region.size)), value
+                )
+    cx.ir.forget_memory()
+    if isinstance(returns, Reference):
+        return memory.dereference(value, returns.to)
+    return memory.split(cx, value, returns) if returns.aggregate else RValue(returns, value)
+
+
+def _call_again(
+    cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], node: ast.Expr | None
+) -> Result:
+    stack = cx.session.stack
+    if node is not None and node is cx.frame.tail_call and stack[-1] is instance:
+        return _real_call(cx, _TAIL_CALL, instance, this, arguments, escapes=False)
+    if node is not None:
+        cx.events.append(Recursed(tuple(dict.fromkeys(stack[stack.index(instance) :])), node.at))
+    return _real_call(cx, _RECURSIVE_CALL, instance, this, arguments)
+
+
+def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> Result:
+    """A call to a function that is declared here but defined elsewhere, or that host code need not follow."""
+    cx.events.append(NotUnderstood(instance.definition.name))
+    if cx.host is not None:
+        for argument in arguments:
+            if getattr(argument.type, "name", None) == CLOSURE:
+                call_later(cx, conversions.as_place(cx, argument))
+    return _real_call(cx, _EXTERNAL_CALL, instance, this, arguments)
+
+
+def call_later(cx: Context, closure: Place) -> None:
+    """Host code hands a lambda to a function that we do not follow, which may or may not call it."""
+    assert isinstance(closure.type, Record)
+    definition = closure.type.members["operator()"].definitions[0]
+    instance = overloads.instance_of(definition, None)
+    if instance in cx.session.stack or "__device__" in definition.specifiers:
+        return
+    exits = [flow.fork(cx, cx.opaque(VOID))]
+    _inline(cx, instance, closure, [_incoming(cx, None, type_, False) for _, type_ in instance.parameters], None)
+    flow.leave(cx, exits)
+    flow.join(cx, exits)
+
+
+def call_virtual(cx: Context, declared: Instance, this: Place, arguments: Sequence[Result]) -> Result:
+    """Any override in the translation unit may run."""
+    base, name = declared.definition.record, declared.definition.name
+    assert base is not None
+    program = namespace_of(declared.scope).program
+    candidates = [declared]
+    for item in program.items:
+        for class_name in sorted(item.names) if name in item.identifiers else ():
+            record = program.scope_of(item).member(class_name)
+            methods = record.members.get(name) if isinstance(record, Record) and record.derives_from(base) else None
+            if isinstance(methods, Overloads):
+                candidates += filter(None, [calls.choose([methods], None, None, arguments)])
+    defined = [instance for instance in dict.fromkeys(candidates) if instance.definition.declaration.body]
+    return _real_call(cx, _call_op(cx, defined), declared, this, arguments)

@@ -1,0 +1,356 @@
+"""Loops: unrolled where the compiler would unroll them fully, else rolled, with a phi for each slot that changes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cuda_lsp.ir import arithmetic
+from cuda_lsp.ir.builder import split_offset
+from cuda_lsp.ir.values import ADDRESS, BRANCH, COPY, PHI, Loop, Operand, Value
+from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements
+from cuda_lsp.lower.context import Context, Exit, lowers
+from cuda_lsp.lower.events import Summarised, Unrolled
+from cuda_lsp.lower.operands import SLOT_BITS, Place, Result, RValue
+from cuda_lsp.lower.writes import Writes, writes_in
+from cuda_lsp.semantics import resolve
+from cuda_lsp.semantics.types import INT, Array, Pointer, Unknown
+from cuda_lsp.syntax import ast
+
+# The most instructions that a full unroll may give when no pragma asks for it.
+UNASKED = 330
+UNASKED_FOR_ARRAYS = 1200  # when it keeps an array in registers
+MOST_UNASKED_TRIPS = 256
+MOST_PRAGMA_TRIPS = 50_000  # the compiler ignores the pragma on a longer loop
+# A pragma's unroll is summarised past this size, unless it keeps an array in registers.
+SUMMARISED = 2500
+MOST_HOST_TRIPS = 16
+FULL = 0
+
+
+class Shape(NamedTuple):
+    """Any loop, as the steps that lowering repeats."""
+
+    node: ast.Loop | ast.RangeLoop
+    test: Callable[[], Operand]
+    body: Callable[[], None]
+    step: Callable[[], object]
+    test_first: bool
+    trips: int | None
+    counter: Place | None = None  # a slot that no token names
+
+
+@lowers(ast.Loop)
+def _loop(cx: Context, node: ast.Loop) -> None:
+    opened, outer = cx.open_scope(), cx.frame.block
+    cx.frame.block = node.at
+    statements.run(cx, node.setup)
+    condition, step = node.condition, node.step
+
+    def test() -> Operand:
+        return 1 if condition is None else conversions.truth(cx, cx.evaluate(condition))
+
+    shape = Shape(
+        node, test, lambda: cx.execute(node.body), lambda: step and cx.evaluate(step), node.test_first, _trips(cx, node)
+    )
+    _lower(cx, shape)
+    cx.frame.block = outer
+    cx.close_scope(opened)
+
+
+@lowers(ast.RangeLoop)
+def _range_loop(cx: Context, node: ast.RangeLoop) -> None:
+    opened = cx.open_scope()
+    element, length = _elements(cx, cx.evaluate(node.range))
+    counter = memory.temporary(cx, INT, [0])
+
+    def body() -> None:
+        current = element(memory.load(cx, counter))
+        if isinstance(node.variable, ast.Bindings):
+            declarations.unpack(cx, node.variable, current)
+        else:
+            declared = resolve.type_of(node.variable.type, cx.scope)
+            declarations.define(cx, node.variable.name, declared, [current], node.variable, fixed=False)
+        cx.execute(node.body)
+
+    shape = Shape(
+        node,
+        lambda: arithmetic.compare(cx.ir, "<", memory.load(cx, counter), length, False),
+        body,
+        lambda: memory.store(cx, counter, arithmetic.add_constant(cx.ir, memory.load(cx, counter), 1)),
+        True,
+        length if isinstance(length, int) else None,
+        counter,
+    )
+    _lower(cx, shape)
+    cx.close_scope(opened)
+
+
+def _elements(cx: Context, source: Result) -> tuple[Callable[[Operand], Result], Operand]:
+    """How to get an element of a range, and how many it has."""
+    if source.type.spelling == "{…}" and not isinstance(source, Place | RValue):
+        items = initializers.evaluated_items(cx, source) or [RValue(INT, 0)]
+        source = initializers.make_object(cx, items[0].type.array(len(items)), [source], None, None)
+    if isinstance(source.type, Array):
+        first: Result | None = RValue(source.type.of.pointer, conversions.value_of(cx, source))
+        length: Operand = source.type.length or 0
+    else:
+        first, end = (calls.method(cx, source, name, None, [], None) for name in ("begin", "end"))
+        length = cx.opaque(INT)
+        if first is not None and end is not None and isinstance(first.type, Pointer):
+            (a, start), (b, stop) = (split_offset(conversions.value_of(cx, side)) for side in (first, end))
+            length = (stop - start) // max(first.type.to.size, 1) if a is b else cx.opaque(INT, a, b)
+    if first is None or not isinstance(first.type, Pointer):
+        return lambda index: cx.not_understood(source.type.spelling, Unknown("?"), index), length
+    base, type_ = conversions.value_of(cx, first), first.type.to
+
+    def element(index: Operand) -> Result:
+        place = memory.dereference(arithmetic.element_address(cx.ir, base, index, type_.size, True), type_)
+        cx.register_indexings += place.storage is not None
+        return place
+
+    return element, length
+
+
+def _counted_test(node: ast.Expr | None) -> list[ast.Binary]:
+    if not isinstance(node, ast.Binary):
+        return []
+    if node.operator == "&&":
+        return _counted_test(node.left) + _counted_test(node.right)
+    return [node] if node.operator in ("<", "<=", ">", ">=", "!=") and isinstance(node.left, ast.Name) else []
+
+
+def _stride(cx: Context, step: ast.Expr | None, name: ast.Expr) -> Operand | None:
+    if isinstance(step, ast.Binary) and step.operator == ",":
+        return _stride(cx, step.left, name) or _stride(cx, step.right, name)
+    target = step.operand if isinstance(step, ast.Update) else step.target if isinstance(step, ast.Assign) else None
+    if not (isinstance(target, ast.Name) and isinstance(name, ast.Name) and target.parts == name.parts):
+        return None
+    if isinstance(step, ast.Update):
+        return 1 if step.operator == "++" else -1
+    if isinstance(step, ast.Assign) and step.operator in ("+", "-"):
+        stride = conversions.value_of(cx, cx.evaluate(step.value))
+        return stride if step.operator == "+" or isinstance(stride, Value) else -stride
+    return None
+
+
+def _trips(cx: Context, node: ast.Loop) -> int | None:
+    """The most times that a counted loop runs, if that is known."""
+    for test in _counted_test(node.condition):
+        stride = _stride(cx, node.step, test.left)
+        if type(stride) is not int or not stride or _has_effects(test.right):
+            continue
+        sides = [conversions.to_builtin(cx, cx.evaluate(side)) for side in (test.left, test.right)]
+        (start, ahead), (stop, further) = (split_offset(conversions.value_of(cx, side)) for side in sides)
+        if isinstance(start, int) and isinstance(stop, int):
+            distance = stop - start
+        elif start is stop and not isinstance(sides[0].type, Pointer):
+            distance = further - ahead
+        else:
+            continue
+        distance += {"<=": 1, ">=": -1}.get(test.operator, 0)
+        if test.operator == "!=" or (stride > 0) == (test.operator[0] == "<"):
+            return max(0, -(-distance // stride))
+    return None
+
+
+def _has_effects(node: ast.Expr) -> bool:
+    return any(token in ("++", "--", "=") for token in node.at.item.tokens[node.at.first : node.at.last + 1])
+
+
+def _lower(cx: Context, shape: Shape) -> None:
+    pragma = shape.node.unroll
+    request = None
+    if pragma is not None and not cx.debug:
+        count = conversions.value_of(cx, cx.evaluate(pragma.count)) if pragma.count else FULL
+        request = count if type(count) is int and count >= 0 else None
+    if request == FULL and shape.trips is not None and shape.trips > MOST_PRAGMA_TRIPS:
+        request = None
+    outermost = request is not None and request != 1 and not cx.in_pragma
+    cx.in_pragma |= outermost
+    first, indexings = len(cx.ir.values), cx.register_indexings
+    copies = _unroll(cx, shape, request)
+    if copies is None:
+        copies = request or 1
+        if request == FULL and shape.trips:
+            copies = shape.trips
+            cx.events.append(Summarised(f"a loop of {copies:,} unrolled iterations was sized from one"))
+        _roll(cx, shape, copies if request or copies > 1 else None)
+    if outermost and pragma is not None:
+        cx.in_pragma = False
+        if copies > 1:
+            cx.events.append(Unrolled(pragma, copies, first, len(cx.ir.values), cx.register_indexings > indexings))
+
+
+def _iterate(cx: Context, shape: Shape, breaks: list[Exit]) -> None:
+    """The body and the step, once."""
+    frame, opened = cx.frame, cx.open_scope()
+    continues: list[Exit] = []
+    frame.breaks.append(breaks)
+    frame.continues.append(continues)
+    shape.body()
+    frame.breaks.pop()
+    frame.continues.pop()
+    cx.close_scope(opened)
+    if continues:
+        flow.leave(cx, continues)
+        flow.join(cx, continues)
+    if cx.alive:
+        if not cx.depth:
+            cx.ir.site = shape.node.at
+        shape.step()
+
+
+def _most_trips(cx: Context, shape: Shape, request: int | None) -> int:
+    if cx.constant:
+        return 1 << 30
+    if cx.host is not None:
+        return MOST_HOST_TRIPS if cx.host.unrolls(shape.node) else 1
+    if cx.debug:
+        return 1
+    return MOST_UNASKED_TRIPS if request is None else request or MOST_PRAGMA_TRIPS
+
+
+def _unroll(cx: Context, shape: Shape, request: int | None) -> int | None:
+    """Try to run the loop to its end. Returns how many times its body ran, or None, leaving no trace."""
+    most, key = _most_trips(cx, shape, request), (shape.node, shape.trips, cx.frame.instance)
+    if (shape.trips or 0) > most or (key in cx.loop_notes and not cx.constant):
+        return None
+    ir, before, indexings = cx.ir, cx.snapshot(), cx.register_indexings
+    endless = isinstance(shape.node, ast.Loop) and isinstance(shape.node.condition, ast.Number | None)
+    breaks: list[Exit] = []
+    count = 0
+    while cx.alive:
+        size = ir.size
+        condition = shape.test() if count or shape.test_first else 1
+        if type(condition) is Value and shape.trips is not None and count < shape.trips:
+            breaks.append(flow.fork(cx, condition))
+        elif not condition:
+            break
+        elif (
+            type(condition) is Value
+            or count >= most
+            or (endless and (breaks or len(cx.frame.returned) > before.pending[0][1]))
+        ):
+            if count:
+                cx.loop_notes[key] = "rolled"
+            cx.restore(before)
+            return None
+        _iterate(cx, shape, breaks)
+        count += 1
+        # The first iteration is no guide: it computes the invariants, and starts from constants.
+        remaining = max((shape.trips or 0) - count, 0) * (ir.size - size) // (1 if count > 1 else 4)
+        limit = _size_limit(cx, request, shape.trips, cx.register_indexings > indexings)
+        if (count > 1 or remaining) and (
+            ir.size - before.mark.size + remaining > limit or (cx.out_of_fuel and count > 4)
+        ):
+            cx.loop_notes[key] = "rolled"
+            cx.restore(before)
+            return None
+    if breaks:
+        flow.leave(cx, breaks)
+        flow.join(cx, breaks)
+    return count
+
+
+def _size_limit(cx: Context, request: int | None, trips: int | None, indexes_registers: bool) -> float:
+    if cx.constant or cx.host is not None:
+        return float("inf")
+    if request is None:
+        return UNASKED_FOR_ARRAYS if indexes_registers else UNASKED
+    return float("inf") if indexes_registers or trips is None or trips <= 8 else SUMMARISED
+
+
+def _guess_changes(cx: Context, shape: Shape) -> set[int]:
+    node = shape.node
+    writes: Writes | None = cx.loop_notes.get((node, "writes"))
+    if writes is None:
+        start = (node.condition or node.step or node.body) if isinstance(node, ast.Loop) and node.test_first else node
+        writes = cx.loop_notes[node, "writes"] = writes_in(start.at, node.at)
+    places = [shape.counter] if shape.counter else []
+    for name in writes.possible | writes.partly_assigned:
+        place = cx.scope.names.get(name)
+        if type(place) is Place and (place.type.aggregate or name in writes.assigned):
+            places.append(place)
+    return {
+        place.storage.base + offset
+        for place in places
+        if place.storage is not None
+        for offset in place.storage.sizes
+        if 0 <= offset - place.offset < place.type.size
+    }
+
+
+def _is_fixed(value: Operand) -> bool:
+    """Whether knowing that a slot keeps this value lets more be folded."""
+    base = split_offset(value)[0]
+    return type(base) is not Value or base.op is ADDRESS
+
+
+def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
+    """Which slots change is guessed, then checked; a wrong guess is corrected and the body lowered again."""
+    skipped: list[Exit] = []
+    if shape.test_first:
+        condition = shape.test()
+        if type(condition) is Value:
+            skipped.append(flow.fork(cx, condition))
+        elif not condition:
+            return
+    key = shape.node, cx.frame.instance, len(cx.storages)
+    changing = cx.loop_notes.get(key) or _guess_changes(cx, shape)
+    before = cx.snapshot()
+    for attempt in range(8):
+        exits: list[Exit] = []
+        phis = _enter(cx, shape, unroll, changing)
+        header = cx.slots.copy()
+        _iterate(cx, shape, exits)
+        repeats = shape.test() if cx.alive else 0
+        limit = len(cx.storages) << SLOT_BITS
+        changed = {slot for slot, value in header.items() if cx.slots.get(slot, value) != value and slot < limit}
+        changed -= {slot for slot in changed & phis.keys() if cx.slots[slot] == before.slots[slot]}
+        needless = {slot for slot in phis.keys() - changed if _is_fixed(before.slots[slot])} if attempt < 2 else set()
+        if attempt == 7 or (changed <= phis.keys() and not needless):
+            break
+        changing = (changing | changed) - needless
+        cx.restore(before)
+    cx.loop_notes[key] = changed
+    _close(cx, phis, changed, repeats, exits)
+    flow.join(cx, exits + skipped)
+
+
+def _enter(cx: Context, shape: Shape, unroll: int | None, changing: set[int]) -> dict[int, Value]:
+    ir = cx.ir
+    loop = ir.loop = Loop(ir.loop, shape.trips, unroll)
+    ir.loops.append(loop)
+    loop.header = ir.start_block([ir.block])
+    ir.forget_memory()
+    phis = {}
+    for slot in sorted(changing & cx.slots.keys()):
+        if slot >> SLOT_BITS >= len(cx.storages):
+            continue
+        storage, entry = cx.storage_of(slot), cx.slots[slot]
+        phi = cx.slots[slot] = phis[slot] = ir.emit(PHI, (entry,), storage.sizes.get(slot - storage.base, 4))
+        phi.variable = storage.variable
+        if type(entry) is Value and entry.region is not None:
+            phi.region, phi.size = entry.region, entry.size
+    return phis
+
+
+def _close(cx: Context, phis: dict[int, Value], changed: set[int], repeats: Operand, exits: list[Exit]) -> None:
+    ir = cx.ir
+    loop = ir.loop
+    assert loop is not None
+    if cx.alive and ir.block is not ir.blocks[-1]:
+        ir.start_block([ir.block])
+    loop.latch = ir.blocks[-1]
+    for slot, phi in phis.items():
+        if slot not in changed or not repeats:
+            phi.op = COPY
+        else:
+            phi.args += (cx.slots[slot],)
+            if phi.size == 1 and all(type(arg) is not Value or not arg.size for arg in phi.args):
+                phi.size = 0 if any(type(arg) is Value for arg in phi.args) else 1
+    if repeats:
+        loop.header.predecessors.append(ir.block)
+        ir.emit(BRANCH, (repeats,), 0)
+    if type(repeats) is Value or not repeats:
+        flow.leave(cx, exits)
+    cx.alive, ir.loop = False, loop.parent

@@ -1,0 +1,312 @@
+"""Reads and writes places. Locals live in slots as SSA values for as long as every access has a known offset."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+from cuda_lsp.ir import arithmetic
+from cuda_lsp.ir.builder import split_offset
+from cuda_lsp.ir.values import ADDRESS, SELECT, UNDEFINED, Op, Operand, Value
+from cuda_lsp.lower import statics
+from cuda_lsp.lower.context import Context
+from cuda_lsp.lower.events import Demoted
+from cuda_lsp.lower.flow import escape
+from cuda_lsp.lower.operands import SLOT_BITS, Argument, Declared, Place, Storage, Table
+from cuda_lsp.semantics.records import Record
+from cuda_lsp.semantics.types import CHAR, INT, Array, Scalar, Type
+from cuda_lsp.syntax import ast
+
+LARGEST_IN_REGISTERS = 4096  # bytes
+# ptxas turns a run-time index into compare-and-move chains for arrays of up to this many words.
+CHAIN_WORDS, CHAIN_WORDS_IN_LOOP = 96, 32
+UNSEEN = Op("unseen")
+_INSERT = Op("insert")
+_COPY_LOOP = Op("copy.loop", "call", 8, 4)
+_chunks: WeakKeyDictionary[Type, list[tuple[int, int]]] = WeakKeyDictionary()
+
+
+def chunks(type: Type) -> list[tuple[int, int]]:
+    """The (offset, size) pieces in which a value of this type sits in registers."""
+    if not type.aggregate:
+        return [(0, type.size)]
+    found = _chunks.get(type)
+    if found is None:
+        found = _chunks[type] = []  # what a class that holds itself finds
+        found = _chunks[type] = _aggregate_chunks(type)
+    return found
+
+
+def _aggregate_chunks(type: Type) -> list[tuple[int, int]]:
+    if type.size > LARGEST_IN_REGISTERS:
+        return []
+    if isinstance(type, Array):
+        inner = chunks(type.of)
+        return [(at * type.of.size + offset, size) for at in range(type.length or 0) for offset, size in inner]
+    assert isinstance(type, Record)
+    fields = type.layout.fields
+    if type.declaration.union and fields:
+        fields = [max(fields, key=lambda field: (field.type.size, min(field.type.align, 4)))]
+    pieces = dict.fromkeys((field.offset + offset, size) for field in fields for offset, size in chunks(field.type))
+    if type.align >= 4:
+        pieces = dict.fromkeys((offset & ~3, 4) if size < 4 else (offset, size) for offset, size in pieces)
+    return list(pieces)
+
+
+def allocate(cx: Context, type: Type, declaration: ast.Node | None = None, variable: Declared | None = None) -> Place:
+    storage = Storage(len(cx.storages) << SLOT_BITS, type, declaration, variable)
+    cx.storages.append(storage)
+    unoptimised = cx.debug and type.aggregate and variable is not None
+    if type.size > LARGEST_IN_REGISTERS or declaration in cx.session.demoted or unoptimised:
+        storage.in_memory = True
+        if variable is not None:
+            variable.home = "local"
+        return Place(type, None, cx.ir.address(storage), 0)
+    return Place(type, storage, 0, 0)
+
+
+def address_of(cx: Context, place: Place) -> Operand:
+    base = cx.ir.address(place.storage) if place.storage is not None else place.address
+    return arithmetic.add_constant(cx.ir, base, place.offset) if place.offset else base
+
+
+def dereference(pointer: Operand, type: Type) -> Place:
+    base, offset = split_offset(pointer)
+    if (
+        isinstance(base, Value)
+        and base.op is ADDRESS
+        and isinstance(base.region, Storage)
+        and not base.region.in_memory
+    ):
+        return Place(type, base.region, 0, offset)
+    return Place(type, None, base, offset)
+
+
+def load(cx: Context, place: Place) -> Operand:
+    """The value of a scalar place."""
+    scalar = place.type
+    value = read(cx, place, 0, scalar.size)
+    if place.bits is not None:
+        shifted = arithmetic.integer(cx.ir, ">>", value, place.bits[0], max(scalar.size, 4), False)
+        return arithmetic.integer(cx.ir, "&", shifted, (1 << place.bits[1]) - 1, max(scalar.size, 4), False)
+    if type(value) is Value or not isinstance(scalar, Scalar):
+        return value
+    # A constant may have been written as another type.
+    if type(value) is float:
+        if scalar.floating or not scalar.is_known:
+            return value
+        value = arithmetic.bits_of(value, scalar.size)
+    assert type(value) is int
+    if scalar.floating:
+        return arithmetic.float_of(value, scalar.size)
+    return value if 0 <= value < 128 else arithmetic.wrap(value, scalar.size, scalar.signed)
+
+
+def store(cx: Context, place: Place, value: Operand) -> None:
+    size = place.type.size
+    if place.bits is not None:
+        ir, width, (first, count) = cx.ir, max(size, 4), place.bits
+        mask = (1 << count) - 1
+        old = read(cx, place, 0, size)
+        old = 0 if isinstance(old, Value) and old.op is UNDEFINED else old
+        kept = arithmetic.integer(ir, "&", old, ~(mask << first), width, False)
+        moved = arithmetic.integer(
+            ir, "<<", arithmetic.integer(ir, "&", value, mask, width, False), first, width, False
+        )
+        value = arithmetic.integer(ir, "|", kept, moved, width, False)
+    write(cx, place, 0, size, value)
+
+
+def read(cx: Context, place: Place, offset: int, size: int) -> Operand:
+    storage = place.storage
+    offset += place.offset
+    if storage is not None:
+        if storage.sizes.get(offset) == size:
+            value = cx.slots.get(storage.base + offset)
+            if value is not None:
+                return value
+        return _read_across(cx, storage, offset, size)
+    address = place.address
+    if type(address) is Value:
+        region = address.region
+        if type(region) is Storage and not region.in_memory:
+            return _read_indexed(cx, region, address, size)
+        if type(region) is Table and address.op is ADDRESS:
+            known = statics.contents(region).get((offset, size))
+            if known is not None:
+                return known
+    if cx.host is not None:
+        return cx.ir.emit(UNDEFINED, (), size)
+    return cx.ir.load(address, offset, size)
+
+
+def write(cx: Context, place: Place, offset: int, size: int, value: Operand) -> None:
+    storage = place.storage
+    offset += place.offset
+    if storage is None:
+        _write_memory(cx, place.address, offset, size, (value,))
+        return
+    if storage.escaped:
+        value = cx.ir.emit(UNDEFINED, (), size)
+    if storage.sizes.get(offset) != size:
+        if offset < 0 or offset + size > storage.size:
+            return
+        if storage.sizes:
+            offset, size, value = _make_room(cx, storage, offset, size, value)
+        storage.sizes[offset] = size
+    cx.slots[storage.base + offset] = value
+    if type(value) is Value and storage.variable is not None:
+        tag(value, storage.variable)
+
+
+def tag(value: Value, variable: Declared) -> None:
+    """The outermost function's name for a value is the one that the user wants to see."""
+    holder = value.variable
+    if holder is None or (isinstance(holder, Declared) and holder.depth > variable.depth):
+        value.variable = variable
+
+
+def _enclosing(storage: Storage, offset: int, size: int) -> tuple[int, int] | None:
+    for width in (2, 4, 8):
+        start = offset & -width
+        if width > size and storage.sizes.get(start) == width:
+            return start, width
+    return None
+
+
+def _make_room(cx: Context, storage: Storage, offset: int, size: int, value: Operand) -> tuple[int, int, Operand]:
+    """Fit a write into slots that were last written with another width."""
+    outer = _enclosing(storage, offset, size)
+    if outer is None:
+        for inside in range(offset + 1, offset + size):
+            if storage.sizes.pop(inside, None):
+                cx.slots.pop(storage.base + inside, None)
+        return offset, size, value
+    start, width = outer
+    old = cx.slots.get(storage.base + start, 0)
+    if size < 4 and type(old) is Value and old.op not in (arithmetic.PACK, arithmetic.PAIR) and width > 2 * size:
+        return start, width, cx.ir.pure(_INSERT, (old, value, offset - start), width)
+    pieces = [
+        (value if start + at == offset else arithmetic.extract(cx.ir, old, at, size, width), size)
+        for at in range(0, width, size)
+    ]
+    return start, width, arithmetic.pack(cx.ir, pieces, width)
+
+
+def _read_across(cx: Context, storage: Storage, offset: int, size: int) -> Operand:
+    outer = _enclosing(storage, offset, size)
+    if outer is not None and (whole := cx.slots.get(storage.base + outer[0])) is not None:
+        return arithmetic.extract(cx.ir, whole, offset - outer[0], size, outer[1])
+    pieces: list[tuple[Operand, int]] = []
+    at, end = offset, offset + size
+    while at < end:
+        width = storage.sizes.get(at)
+        value = cx.slots.get(storage.base + at) if width and width < size else None
+        if width and value is not None:
+            pieces.append((value, width))
+        at += width or 1
+    if not pieces:
+        return cx.ir.emit(UNDEFINED, (), size)
+    return arithmetic.pack(cx.ir, pieces, size)
+
+
+def _demote(cx: Context, storage: Storage, writing: bool) -> None:
+    cause = cx.cause or cx.statement
+    if storage.declaration is not None and cause is not None:
+        cx.events.append(Demoted(storage.declaration, "indexed write" if writing else "indexed read", cause.at))
+
+
+def _read_indexed(cx: Context, storage: Storage, address: Value, size: int) -> Operand:
+    held = [cx.slots[slot] for offset in storage.sizes if (slot := storage.base + offset) in cx.slots]
+    if held and not any(type(value) is Value for value in held) and cx.host is None:
+        return cx.ir.pure(Op("table", "pure", 2), (address,), size)  # the compiler makes it a constant
+    if storage.size > 4 * (CHAIN_WORDS_IN_LOOP if cx.ir.loop else CHAIN_WORDS):
+        _demote(cx, storage, writing=False)
+    return cx.ir.emit(Op("pick", "pure", 2 * len(held)), (address, *held), size)
+
+
+def _write_memory(cx: Context, address: Operand, offset: int, size: int, data: tuple[Operand, ...]) -> None:
+    for value in data:
+        if type(value) is Value and type(value.region) is Storage:
+            escape(cx, value.region)
+    region = address.region if type(address) is Value else None
+    if type(region) is Storage and not region.in_memory:
+        if cx.ir.loop is not None or region.size > 4 * CHAIN_WORDS or not region.sizes:
+            _demote(cx, region, writing=True)
+            if cx.host is None:
+                return
+        for at, width in region.sizes.items():
+            cx.slots[region.base + at] = cx.ir.emit(SELECT, (address, *data, cx.slots.get(region.base + at, 0)), width)
+    elif type(region) is Argument and cx.statement is not None:
+        cx.events.append(Demoted(region.declaration.type, "written parameter", cx.statement.at))
+    elif cx.host is None:
+        cx.ir.store(address, offset, size, data)
+
+
+def _vector_width(place: Place) -> int:
+    """How many bytes one instruction moves to or from this place."""
+    address = place.address
+    if place.storage is not None or not isinstance(address, Value):
+        return 0
+    region = address.region
+    if region is not None and (region.space == "constant" or (type(region) is Storage and not region.in_memory)):
+        return 0
+    return min(place.type.align, 16)
+
+
+def read_all(cx: Context, place: Place) -> list[Operand]:
+    """An object's chunks."""
+    pieces = chunks(place.type)
+    width = _vector_width(place)
+    if width < 8 or cx.host is not None:
+        return [read(cx, place, offset, size) for offset, size in pieces]
+    values = []
+    for offset, size in pieces:
+        vector = read(cx, place, offset & -width, width)
+        values.append(vector if size == width else arithmetic.extract(cx.ir, vector, offset % width, size, width))
+    return values
+
+
+def write_all(cx: Context, place: Place, values: Sequence[Operand]) -> None:
+    pieces = chunks(place.type)
+    width = _vector_width(place)
+    if width < 8:
+        for (offset, size), value in zip(pieces, values, strict=False):
+            write(cx, place, offset, size, value)
+        return
+    vectors: dict[int, list[Operand]] = {}
+    for (offset, _), value in zip(pieces, values, strict=False):
+        vectors.setdefault(offset & -width, []).append(value)
+    for offset, data in vectors.items():
+        _write_memory(cx, place.address, place.offset + offset, width, tuple(data))
+
+
+def copy(cx: Context, target: Place, source: Place) -> None:
+    if target.type.size > LARGEST_IN_REGISTERS:
+        cx.ir.effect(_COPY_LOOP, (address_of(cx, target), address_of(cx, source)), 0)
+    else:
+        write_all(cx, target, read_all(cx, source if source.type is target.type else source.part(target.type, 0)))
+
+
+def zero(cx: Context, place: Place) -> None:
+    if place.type.size > LARGEST_IN_REGISTERS:
+        cx.ir.effect(_COPY_LOOP, (address_of(cx, place),), 0)
+    else:
+        write_all(cx, place, [0] * len(chunks(place.type)))
+
+
+def temporary(cx: Context, type: Type, values: Sequence[Operand]) -> Place:
+    place = allocate(cx, type)
+    write_all(cx, place, values)
+    return place
+
+
+def split(cx: Context, whole: Value, type: Type) -> Place:
+    """An aggregate that one instruction produced."""
+    pieces = chunks(type)
+    return temporary(
+        cx, type, [whole if size == whole.size else arithmetic.extract(cx.ir, whole, at, size) for at, size in pieces]
+    )
+
+
+def words(size: int) -> Type:
+    """A type for `size` bytes of unknown contents."""
+    return INT.array(size // 4) if size % 4 == 0 else CHAR.array(size)

@@ -1,0 +1,100 @@
+"""What evaluating an expression gives: a value, or a place that holds one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from cuda_lsp.ir.values import Operand, Region
+from cuda_lsp.semantics.entities import FunctionName, Scope
+from cuda_lsp.semantics.types import BRACES, Type
+from cuda_lsp.syntax import ast
+
+Home = Literal["registers", "local", "shared", "constant", "none"]
+SLOT_BITS = 20  # a slot's number is its storage's position, then this many bits of byte offset
+
+
+@dataclass(slots=True, eq=False)
+class Declared:
+    """A source variable. Each value remembers the one that holds it."""
+
+    name: ast.Name
+    visible: ast.Tokens
+    type: Type
+    depth: int  # of inlining
+    home: Home = "registers"
+
+
+class Storage(Region):
+    """A local object. Unless it is `in_memory`, its scalars are SSA values, kept in numbered slots."""
+
+    __slots__ = ("base", "declaration", "escaped", "in_memory", "sizes", "variable")
+
+    def __init__(self, base: int, type: Type, declaration: ast.Node | None, variable: Declared | None) -> None:
+        self.space, self.distinct, self.size, self.align = "local", True, type.size, type.align
+        self.name = variable.name.parts[-1].identifier if variable else "temporary"
+        self.base = base
+        self.declaration = declaration
+        self.variable = variable
+        self.sizes: dict[int, int] = {}  # by offset, as last written
+        self.in_memory = False
+        self.escaped = False  # host code gave its address away, so it may change at any time
+
+
+class Table(Region):
+    """A constant with static storage, whose contents are known."""
+
+    __slots__ = ("owner",)
+    owner: object
+
+
+class Argument(Region):
+    """A struct passed to a kernel, which stays in the constant bank unless the kernel writes to it."""
+
+    __slots__ = ("declaration",)
+    declaration: ast.Parameter
+
+
+class Code(Region):
+    """What a function pointer points to."""
+
+    __slots__ = ("function",)
+    function: FunctionName
+
+
+class RValue:
+    __slots__ = ("type", "value")
+
+    def __init__(self, type: Type, value: Operand) -> None:
+        self.type = type
+        self.value = value
+
+
+class Place:
+    """`offset` bytes into `storage` if that is in registers, else past `address`."""
+
+    __slots__ = ("address", "bits", "offset", "storage", "type")
+
+    def __init__(self, type: Type, storage: Storage | None, address: Operand, offset: int) -> None:
+        self.type = type
+        self.storage = storage
+        self.address = address
+        self.offset = offset
+        self.bits: tuple[int, int] | None = None  # a bit-field's first bit and width
+
+    def part(self, type: Type, offset: int) -> Place:
+        return Place(type, self.storage, self.address, self.offset + offset)
+
+
+class Braced:
+    """`{…}`, which means nothing until we know what it initialises."""
+
+    __slots__ = ("node", "scope", "type")
+
+    def __init__(self, node: ast.Braces, scope: Scope) -> None:
+        self.type: Type = BRACES
+        self.node = node
+        self.scope = scope
+
+
+Result: TypeAlias = RValue | Place | Braced

@@ -1,0 +1,277 @@
+"""Unary, binary, assignment and conditional operators."""
+
+from cuda_lsp.ir import arithmetic
+from cuda_lsp.ir.values import Op, Operand, Value
+from cuda_lsp.lower import calls, conversions, flow, initializers, memory, promotions
+from cuda_lsp.lower.context import Context, Exit, lowers
+from cuda_lsp.lower.operands import Braced, Place, Result, RValue
+from cuda_lsp.semantics import resolve
+from cuda_lsp.semantics.records import Record
+from cuda_lsp.semantics.types import (
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    FUNCTION,
+    INT,
+    LONG,
+    NULL,
+    VOID,
+    Pointer,
+    Scalar,
+    Type,
+    Unknown,
+    common,
+    decayed,
+    promoted,
+)
+from cuda_lsp.syntax import ast
+
+_COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+_LOGICAL = {"&&": Op("both", instructions=0), "||": Op("either", instructions=0)}
+
+
+@lowers(ast.Binary)
+def _binary(cx: Context, node: ast.Binary) -> Result:
+    symbol = node.operator
+    if symbol in _LOGICAL:
+        return _short_circuit(cx, node)
+    left = cx.evaluate(node.left)
+    right = cx.evaluate(node.right)
+    result = apply(cx, symbol, left, right, node)
+    if result.type is DOUBLE or (symbol in _COMPARISONS and DOUBLE in (left.type, right.type)):
+        promotions.note_operator(cx, node, (node.left, left), (node.right, right), result)
+    return result
+
+
+def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr) -> Result:
+    if symbol == ",":
+        return right
+    left_type, right_type = left.type, right.type
+    if left_type is right_type and (left_type is INT or left_type is FLOAT):
+        assert type(left_type) is Scalar
+        return _arithmetic(cx, symbol, conversions.value_of(cx, left), conversions.value_of(cx, right), left_type)
+    if type(left_type) is Record or type(right_type) is Record:
+        overloaded = calls.operator(cx, symbol, [left, right], node)
+        if overloaded is not None:
+            return overloaded
+        left, right = conversions.to_builtin(cx, left), conversions.to_builtin(cx, right)
+        if type(left.type) is Record or type(right.type) is Record:
+            result = BOOL if symbol in _COMPARISONS else left.type if left.type.aggregate else right.type
+            return calls.unknown(cx, f"operator{symbol} on {result.spelling}", [left, right], result)
+    if symbol == ">>" and isinstance(left_type, Unknown) and cx.host is not None:  # it may be a stream
+        return calls.unknown(cx, "operator>>", [right], left_type)
+    left_type, right_type = decayed(left.type), decayed(right.type)
+    a, b = conversions.value_of(cx, left), conversions.value_of(cx, right)
+    if isinstance(left_type, Scalar) and isinstance(right_type, Scalar):
+        if symbol in ("<<", ">>"):
+            type_ = promoted(left_type)
+            b = conversions.convert_value(cx, b, right_type, INT)
+        else:
+            type_ = common(left_type, right_type)
+            b = conversions.convert_value(cx, b, right_type, type_)
+        return _arithmetic(cx, symbol, conversions.convert_value(cx, a, left_type, type_), b, type_)
+    return _pointer_arithmetic(cx, symbol, RValue(left_type, a), RValue(right_type, b))
+
+
+def _arithmetic(cx: Context, symbol: str, a: Operand, b: Operand, type_: Scalar) -> RValue:
+    if symbol in _COMPARISONS:
+        return RValue(BOOL, arithmetic.compare(cx.ir, symbol, a, b, type_.floating))
+    if type_.floating or type(a) is float or type(b) is float:
+        if symbol not in ("+", "-", "*", "/"):
+            return RValue(type_, cx.opaque(type_, a, b))
+        if symbol == "/" and type_.size == 4 and type(b) is Value and cx.session.options.fast_math:
+            return RValue(type_, cx.ir.pure(arithmetic.FAST_DIVIDE, (a, b), 4))
+        if symbol == "/" and type_.size == 4 and cx.session.options.fast_math and not isinstance(b, Value) and b:
+            symbol, b = "*", 1 / b
+        return RValue(type_, arithmetic.floating(cx.ir, symbol, a, b, type_.size))
+    return RValue(type_, arithmetic.integer(cx.ir, symbol, a, b, type_.size, type_.signed))
+
+
+def _pointer_arithmetic(cx: Context, symbol: str, left: RValue, right: RValue) -> RValue:
+    if symbol in _COMPARISONS:
+        return RValue(BOOL, arithmetic.compare(cx.ir, symbol, left.value, right.value, False))
+    if symbol == "+" and isinstance(right.type, Pointer):
+        left, right = right, left
+    if not isinstance(left.type, Pointer) or symbol not in ("+", "-"):
+        return RValue(left.type, cx.opaque(left.type, left.value, right.value))
+    stride = max(left.type.to.size, 1)
+    if isinstance(right.type, Pointer):
+        distance = arithmetic.integer(cx.ir, "-", left.value, right.value, 8, True)
+        return RValue(LONG, arithmetic.integer(cx.ir, "/", distance, stride, 8, True))
+    return RValue(left.type, step_pointer(cx, left.value, right, stride if symbol == "+" else -stride))
+
+
+def step_pointer(cx: Context, pointer: Operand, index: RValue, stride: int) -> Operand:
+    steps = index.value
+    if type(steps) is Value and not steps.size:
+        steps = conversions.convert_value(cx, steps, BOOL, INT)
+    signed = not isinstance(index.type, Scalar) or index.type.signed or index.type.size < 4
+    if type(steps) is int and steps >= 1 << 63:
+        steps -= 1 << 64
+    return arithmetic.element_address(cx.ir, pointer, steps, stride, signed)
+
+
+def _is_cheap(node: ast.Expr, depth: int = 6) -> bool:
+    """Whether evaluating it regardless of a condition changes nothing."""
+    if isinstance(node, ast.Binary):
+        return (
+            depth > 0
+            and node.operator not in "/%"
+            and _is_cheap(node.left, depth - 1)
+            and _is_cheap(node.right, depth - 1)
+        )
+    if isinstance(node, ast.Member):
+        return not node.arrow and isinstance(node.base, ast.Name)
+    return isinstance(node, ast.Name | ast.Number)
+
+
+def _short_circuit(cx: Context, node: ast.Binary) -> Result:
+    deciding = int(node.operator == "||")
+    left = conversions.truth(cx, cx.evaluate(node.left))
+    if type(left) is not Value:
+        return RValue(BOOL, deciding if left == deciding else conversions.truth(cx, cx.evaluate(node.right)))
+    exits: list[Exit] = []
+    if not _is_cheap(node.right):
+        exits.append(flow.fork(cx, left)._replace(carried=[deciding]))
+    right = conversions.truth(cx, cx.evaluate(node.right))
+    if exits:
+        flow.leave(cx, exits, [right])
+        merged = flow.join(cx, exits, [0])[0]
+        if type(right) is Value:
+            return RValue(BOOL, merged)
+    if type(right) is not Value:
+        return RValue(BOOL, deciding if right == deciding else left)
+    return RValue(BOOL, cx.ir.pure(_LOGICAL[node.operator], (left, right), 0))
+
+
+@lowers(ast.Conditional)
+def _conditional(cx: Context, node: ast.Conditional) -> Result:
+    condition = conversions.truth(cx, cx.evaluate(node.condition))
+    if type(condition) is not Value:
+        return cx.evaluate(node.then if condition else node.otherwise)
+    other = flow.fork(cx, condition)
+    exits: list[Exit] = []
+    first = _settled(cx, cx.evaluate(node.then))
+    flow.leave(cx, exits)
+    flow.join(cx, [other])
+    second = _settled(cx, cx.evaluate(node.otherwise))
+    flow.leave(cx, exits)
+    type_ = _common_type(first.type, second.type)
+    if len(exits) < 2:
+        flow.join(cx, exits)
+        return RValue(type_, cx.opaque(type_))
+    converted: list[Exit] = []
+    for exit, arm in zip(exits, (first, second), strict=True):  # each arm is converted at its own end
+        cx.ir.block, cx.slots, cx.alive = exit.block, exit.slots, True
+        flow.leave(cx, converted, initializers.chunks_as(cx, arm, type_))
+    merged = flow.join(cx, converted, [size for _, size in memory.chunks(type_)])
+    return memory.temporary(cx, type_, merged) if type_.aggregate else RValue(type_, merged[0])
+
+
+def _settled(cx: Context, result: Result) -> Result:
+    return result if isinstance(result.type, Record) else RValue(decayed(result.type), conversions.value_of(cx, result))
+
+
+def _common_type(a: Type, b: Type) -> Type:
+    if isinstance(a, Scalar) and isinstance(b, Scalar) and a is not b:
+        return common(a, b)
+    return b if a is NULL or a is VOID or (isinstance(a, Scalar) and not isinstance(b, Scalar)) else a
+
+
+@lowers(ast.Assign)
+def _assign(cx: Context, node: ast.Assign) -> Result:
+    value = cx.evaluate(node.value)
+    if type(value) is Place and not value.type.aggregate:
+        value = RValue(value.type, memory.load(cx, value))
+    target = cx.evaluate(node.target)
+    if type(target.type) is Record or (node.operator and type(value.type) is Record):
+        is_copy = not node.operator and (value.type is target.type or isinstance(value, Braced))
+        overloaded = None if is_copy else calls.operator(cx, node.operator + "=", [target, value], node)
+        if overloaded is not None:
+            return overloaded
+    if node.operator:
+        operand = value
+        value = apply(cx, node.operator, target, value, node)
+        if value.type is DOUBLE:
+            promotions.note_operator(cx, node, (node.target, target), (node.value, operand), value)
+    return assign(cx, target, value)
+
+
+def assign(cx: Context, target: Result, value: Result) -> Result:
+    if type(target) is not Place:  # it came from something unknown, but what is stored there is still needed
+        calls.keep(cx, [target, value])
+    elif target.type.aggregate:
+        memory.copy(cx, target, initializers.as_object(cx, value, target.type))
+    else:
+        memory.store(cx, target, conversions.convert(cx, value, target.type))
+    return target
+
+
+@lowers(ast.Update)
+def _update(cx: Context, node: ast.Update) -> Result:
+    target = cx.evaluate(node.operand)
+    if type(target.type) is Record:
+        operands = [target] if node.prefix else [target, RValue(INT, 0)]
+        return calls.operator(cx, node.operator, operands, node) or target
+    old = RValue(target.type, conversions.value_of(cx, target))
+    assign(cx, target, apply(cx, node.operator[0], old, _ONE, node))
+    return target if node.prefix else old
+
+
+_ONE = RValue(INT, 1)
+
+
+@lowers(ast.Unary)
+def _unary(cx: Context, node: ast.Unary) -> Result:
+    symbol, operand = node.operator, cx.evaluate(node.operand)
+    if symbol == "&":
+        if operand.type is FUNCTION.pointer and type(operand) is RValue:
+            return operand
+        return RValue(operand.type.pointer, memory.address_of(cx, conversions.as_place(cx, operand)))
+    if type(operand.type) is Record:
+        overloaded = calls.operator(cx, symbol, [operand], node)
+        if overloaded is not None:
+            return overloaded
+        operand = conversions.to_builtin(cx, operand)
+    if symbol == "!":
+        return RValue(BOOL, arithmetic.logical_not(cx.ir, conversions.truth(cx, operand)))
+    type_ = decayed(operand.type)
+    if symbol == "*" and isinstance(type_, Pointer):
+        return operand if type_.to is FUNCTION else memory.dereference(conversions.value_of(cx, operand), type_.to)
+    if symbol == "*" and isinstance(type_, Unknown):
+        return memory.dereference(conversions.value_of(cx, operand), type_)
+    if symbol == "*" or not isinstance(type_, Scalar):
+        return operand if symbol == "+" else calls.unknown(cx, resolve.text_of(node), [operand], type_)
+    type_ = promoted(type_)
+    value = conversions.convert(cx, operand, type_)
+    if symbol == "+":
+        return RValue(type_, value)
+    if symbol == "~":
+        return _arithmetic(cx, "^", value, -1, type_)
+    if type_.floating:
+        return RValue(
+            type_, cx.ir.pure(arithmetic.NEGATE, (value,), type_.size) if isinstance(value, Value) else -value
+        )
+    return _arithmetic(cx, "-", 0, value, type_)
+
+
+@lowers(ast.Fold)
+def _fold(cx: Context, node: ast.Fold) -> Result:
+    operands: list[Result] = []
+    outer = cx.scope
+    for side in filter(None, (node.left, node.right)):
+        for cx.scope in resolve.expansions(side, outer) if resolve.packs_in(side, outer) else (outer,):
+            operands.append(cx.evaluate(side))
+    cx.scope = outer
+    if not operands:
+        return RValue(BOOL, int(node.operator == "&&"))
+    total = operands[0]
+    for operand in operands[1:]:
+        if node.operator in _LOGICAL:
+            a, b = (
+                conversions.convert(cx, RValue(BOOL, conversions.truth(cx, side)), INT) for side in (total, operand)
+            )
+            total = _arithmetic(cx, "!=", _arithmetic(cx, node.operator[0], a, b, INT).value, 0, INT)
+        else:
+            total = apply(cx, node.operator, total, operand, node)
+    return total

@@ -1,0 +1,186 @@
+"""Statements other than loops and declarations."""
+
+from collections.abc import Sequence
+
+from cuda_lsp.ir.values import BRANCH, Op, Value
+from cuda_lsp.lower import conversions, flow, initializers, memory
+from cuda_lsp.lower.context import Context, Exit, lowers
+from cuda_lsp.lower.operands import Place, RValue
+from cuda_lsp.semantics.types import AUTO, LONG, VOID, Reference, innermost
+from cuda_lsp.syntax import ast
+
+_KEEP = Op("keep", "effect", 0)
+
+
+def run(cx: Context, statements: Sequence[ast.Stmt]) -> None:
+    for position, statement in enumerate(statements):
+        if type(statement) is ast.Label and _is_jumped_back_to(statement, statements[-1]):
+            _loop_from_label(cx, statement, statements[position + 1 :])
+            return
+        if cx.alive or type(statement) is ast.Label:
+            cx.execute(statement)
+        elif cx.host is not None:
+            cx.host.visit_unreachable([statement])
+
+
+def run_scoped(cx: Context, statement: ast.Stmt) -> None:
+    opened = cx.open_scope()
+    cx.execute(statement)
+    cx.close_scope(opened)
+
+
+@lowers(ast.Block)
+def _block(cx: Context, node: ast.Block) -> None:
+    frame, opened = cx.frame, cx.open_scope()
+    outer, frame.block = frame.block, node.at
+    run(cx, node.statements)
+    if cx.debug and cx.alive:
+        keep_variables(cx, opened[0])
+    frame.block = outer
+    cx.close_scope(opened)
+
+
+def keep_variables(cx: Context, since: int) -> None:
+    """A debugger may ask for any variable in scope, so under -G each lives to the end of its block."""
+    variables = [names.get(name) for names, name, _ in cx.shadowed[since:]]
+    scalars = [
+        variable
+        for variable in variables
+        if (type(variable) is RValue or (type(variable) is Place and variable.storage)) and not variable.type.aggregate
+    ]
+    cx.ir.effect(_KEEP, tuple(conversions.value_of(cx, variable) for variable in scalars), 0)
+
+
+@lowers(ast.Evaluate)
+def _evaluate(cx: Context, node: ast.Evaluate) -> None:
+    cx.evaluate(node.expression)
+
+
+@lowers(ast.If)
+def _if(cx: Context, node: ast.If) -> None:
+    opened = cx.open_scope()
+    run(cx, node.setup)
+    outer = cx.constant
+    cx.constant |= node.constexpr
+    condition = conversions.truth(cx, cx.evaluate(node.condition))
+    cx.constant = outer
+    if type(condition) is not Value:
+        taken, skipped = (node.then, node.otherwise) if condition else (node.otherwise, node.then)
+        if skipped is not None and cx.host is not None and not node.constexpr:
+            cx.host.visit_unreachable([skipped])
+        if taken is not None:
+            cx.execute(taken)
+    else:
+        exits: list[Exit] = []
+        other = flow.fork(cx, condition)
+        run_scoped(cx, node.then)
+        flow.leave(cx, exits)
+        if node.otherwise is None:
+            exits.append(other)
+        else:
+            flow.join(cx, [other])
+            run_scoped(cx, node.otherwise)
+            flow.leave(cx, exits)
+        flow.join(cx, exits)
+    cx.close_scope(opened)
+
+
+@lowers(ast.Switch)
+def _switch(cx: Context, node: ast.Switch) -> None:
+    opened = cx.open_scope()
+    run(cx, node.setup)
+    subject = conversions.convert(cx, cx.evaluate(node.subject), LONG)
+    labels = [
+        None if case.value is None else conversions.convert(cx, cx.evaluate(case.value), LONG) for case in node.cases
+    ]
+    breaks: list[Exit] = []
+    entered = list(range(len(labels)))
+    if not any(type(operand) is Value for operand in (subject, *labels)):
+        entered = [labels.index(label) for label in (subject, None) if label in labels][:1]
+        skips_all = not entered
+    else:
+        skips_all = None not in labels
+        narrow = subject.args[0] if type(subject) is Value and subject.op.name in ("sext", "zext") else subject
+        cx.ir.emit(BRANCH, (narrow,), 0)
+    dispatch: list[Exit] = []
+    flow.leave(cx, dispatch)
+    cx.frame.breaks.append(breaks)
+    for position, case in enumerate(node.cases):
+        if position in entered:
+            arriving = [exit._replace(slots=exit.slots.copy()) for exit in dispatch]
+            flow.leave(cx, arriving)
+            flow.join(cx, arriving)
+            if len(entered) > 1 and cx.ir.block is dispatch[0].block:
+                cx.ir.start_block([cx.ir.block])
+        run(cx, case.statements)
+    cx.frame.breaks.pop()
+    flow.leave(cx, breaks)
+    flow.join(cx, breaks + dispatch if skips_all else breaks)
+    cx.close_scope(opened)
+
+
+@lowers(ast.Break)
+def _break(cx: Context, node: ast.Break) -> None:
+    if cx.frame.breaks:
+        flow.leave(cx, cx.frame.breaks[-1])
+
+
+@lowers(ast.Continue)
+def _continue(cx: Context, node: ast.Continue) -> None:
+    if cx.frame.continues:
+        flow.leave(cx, cx.frame.continues[-1])
+
+
+@lowers(ast.Goto)
+def _goto(cx: Context, node: ast.Goto) -> None:
+    flow.leave(cx, cx.frame.labels.setdefault(node.label, []))
+
+
+@lowers(ast.Label)
+def _label(cx: Context, node: ast.Label) -> None:
+    pending = cx.frame.labels.get(node.name)
+    if pending:
+        arriving = list(pending)
+        pending.clear()
+        flow.leave(cx, arriving)
+        flow.join(cx, arriving)
+
+
+def _is_jumped_back_to(label: ast.Label, last: ast.Stmt) -> bool:
+    tokens = label.at.item.tokens[label.at.first : last.at.last + 1]
+    return ("goto", label.name) in zip(tokens, tokens[1:], strict=False)
+
+
+def _loop_from_label(cx: Context, label: ast.Label, rest: Sequence[ast.Stmt]) -> None:
+    """`again: rest` is `for (;;) { rest; break; again:; }`, in which every goto jumps forwards."""
+    cx.execute(label)
+    loop = cx.loop_notes.get(label)
+    if loop is None:
+        at = label.at._replace(last=rest[-1].at.last)
+        body = ast.Block(at, (*rest, ast.Break(label.at), ast.Label(at._replace(first=at.last), label.name)))
+        loop = cx.loop_notes[label] = ast.Loop(at, (), None, None, body)
+    if cx.alive:
+        cx.execute(loop)
+
+
+@lowers(ast.Return)
+def _return(cx: Context, node: ast.Return) -> None:
+    frame = cx.frame
+    if node.value is None:
+        flow.leave(cx, frame.returned)
+        return
+    frame.tail_call = node.value
+    result = cx.evaluate(node.value)
+    if innermost(frame.returns) is AUTO:
+        frame.returns = initializers.deduced(frame.returns, result.type)
+    returns = frame.returns
+    if returns is VOID:
+        flow.leave(cx, frame.returned)
+    elif isinstance(returns, Reference):
+        place = initializers.referent(cx, result, returns.to)
+        frame.place = place
+        # Should the paths disagree, a local is merged by value: its address would force it into memory.
+        value = [] if returns.to.aggregate or place.storage is None else [memory.load(cx, place)]
+        flow.leave(cx, frame.returned, [memory.address_of(cx, place), *value])
+    else:
+        flow.leave(cx, frame.returned, initializers.chunks_as(cx, result, returns))

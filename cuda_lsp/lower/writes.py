@@ -1,0 +1,67 @@
+"""Guesses from the tokens which variables a stretch of code may change."""
+
+from typing import NamedTuple
+
+from cuda_lsp.syntax import ast
+
+_ASSIGNS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"})
+_OPENS = frozenset({"(", ",", ")", "{", "?", ":"})
+_CLOSES = frozenset({")", ",", "}", ":", "..."})
+_NOT_CALLS = frozenset({"if", "while", "switch", "min", "max", "fminf", "fmaxf", "sizeof"})
+
+
+class Writes(NamedTuple):
+    assigned: frozenset[str]  # the variable itself
+    partly_assigned: frozenset[str]  # an element or member, which is the variable's own unless it is a pointer
+    exposed: frozenset[str]  # might be bound to a reference, or has its address taken
+
+    @property
+    def possible(self) -> frozenset[str]:
+        return self.assigned | self.exposed
+
+
+def writes_in(first: ast.Tokens, last: ast.Tokens) -> Writes:
+    tokens = ("", "", "", *first.item.tokens[first.first : last.last + 1], "", "")
+    assigned, partly, exposed = set(), set(), set()
+    for at in range(3, len(tokens) - 2):
+        name, before = tokens[at], tokens[at - 1]
+        if not name.isidentifier() or before in (".", "->", "::"):
+            continue
+        after = tokens[at + 1]
+        declares = after == "=" and before.isidentifier() and before not in ("else", "do", "return")
+        if after in ("[", "."):
+            end = _end_of_path(tokens, at + 1)
+            if (
+                tokens[end] in _ASSIGNS
+                or before in ("++", "--")
+                or (tokens[end] == ")" and tokens[end + 1] in _ASSIGNS)
+            ):
+                partly.add(name)
+            elif tokens[end] == "(" or before == "&" or (before in _OPENS and tokens[end] in _CLOSES):
+                exposed.add(name)
+        elif (after in _ASSIGNS and not declares) or before in ("++", "--"):
+            if before != "*" or after in ("++", "--"):
+                assigned.add(name)
+        elif (
+            before == "&"
+            or (before == "=" and tokens[at - 3] in ("&", "&&"))
+            or (before in _OPENS and after in _CLOSES and not (before == "(" and tokens[at - 2] in _NOT_CALLS))
+        ):
+            exposed.add(name)
+    return Writes(frozenset(assigned), frozenset(partly), frozenset(exposed))
+
+
+def _end_of_path(tokens: tuple[str, ...], at: int) -> int:
+    """The position after a run of subscripts and members."""
+    last = len(tokens) - 2
+    while at < last and tokens[at] in ("[", "."):
+        if tokens[at] == ".":
+            at += 2
+            continue
+        depth, limit = 0, min(at + 200, last)
+        while at < limit:
+            depth += (tokens[at] == "[") - (tokens[at] == "]")
+            at += 1
+            if not depth:
+                break
+    return min(at, last)

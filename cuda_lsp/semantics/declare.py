@@ -1,0 +1,100 @@
+"""Enters declarations into a scope. Nothing is resolved until it is looked up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from cuda_lsp.semantics import records, resolve
+from cuda_lsp.semantics.entities import Constant, Definition, Global, Lazy, Overloads, Scope, Template
+from cuda_lsp.semantics.types import INT, Enumeration, Scalar
+from cuda_lsp.syntax import ast
+
+
+def declare(declaration: ast.Decl, scope: Scope, names: dict[str, Any], record: records.Record | None = None) -> None:
+    """Add what `declaration`, read in `scope`, declares to `names`."""
+    match declaration:
+        case ast.Function():
+            name = declaration.name.parts[-1].identifier
+            if not isinstance(names.get(name), Overloads):
+                names[name] = Overloads(name)
+            names[name].definitions.append(Definition(declaration, scope, record))
+        case ast.Record() | ast.Variable() | ast.Alias() if declaration.template is not None:
+            _declare_template(declaration, scope, names)
+        case ast.Record():
+            _declare_record(declaration, scope, names)
+        case ast.Variable():
+            name = declaration.name.parts[-1].identifier
+            if not (isinstance(names.get(name), Global) and "extern" in declaration.specifiers):
+                names[name] = Global(declaration, scope)
+        case ast.Alias():
+            # `typedef struct S S;` names what is already there.
+            if not isinstance(names.get(declaration.name), records.Record | Enumeration | Lazy):
+                names[declaration.name] = Lazy(lambda: _aliased(declaration, scope))
+        case ast.Enum():
+            _declare_enum(declaration, scope, names)
+        case ast.Using():
+            names.setdefault(declaration.name, Lazy(lambda: resolve.entity(declaration.target, scope)))
+
+
+def definition_key(definition: ast.Record | ast.Enum) -> str:
+    """The name under which a scope knows a type that may have no name of its own."""
+    return f"#{id(definition)}"
+
+
+def _aliased(declaration: ast.Alias, scope: Scope) -> Any:
+    type = resolve.type_of(declaration.type, scope)
+    if isinstance(declaration.type, ast.DefinedType) and type.spelling.endswith(records.UNNAMED):
+        type.spelling = scope.prefix + declaration.name
+    return type
+
+
+def _declare_template(declaration: ast.Record | ast.Variable | ast.Alias, scope: Scope, names: dict[str, Any]) -> None:
+    if isinstance(declaration, ast.Alias):
+        part = ast.Part(declaration.name)
+    elif declaration.name is None:
+        return
+    else:
+        part = declaration.name.parts[-1]
+    if not isinstance(names.get(part.identifier), Template):
+        names[part.identifier] = Template(part.identifier, scope)
+    template = names[part.identifier]
+    if part.arguments is not None:
+        template.specialisations.append(declaration)
+    elif isinstance(declaration, ast.Record) and declaration.members is None:
+        template.primaries.append(declaration)
+    else:
+        template.primaries.insert(0, declaration)
+
+
+def _declare_record(declaration: ast.Record, scope: Scope, names: dict[str, Any]) -> None:
+    name = declaration.name.parts[-1].identifier if declaration.name else None
+    if declaration.members is None and name in names:
+        return
+    record = records.Record(declaration, scope, name)
+    names[definition_key(declaration)] = record
+    if name is not None:
+        names[name] = record
+
+
+def _declare_enum(declaration: ast.Enum, scope: Scope, names: dict[str, Any]) -> None:
+    def build() -> Enumeration:
+        underlying = resolve.type_of(declaration.underlying, scope) if declaration.underlying else INT
+        spelling = scope.prefix + (declaration.name or records.UNNAMED)
+        type = lazy.result = Enumeration(spelling, underlying if isinstance(underlying, Scalar) else INT)
+        inner = Scope(scope, type.enumerators)
+        value: int | None = -1
+        for name, expression in declaration.enumerators:
+            value = inner.integer(expression) if expression else None if value is None else value + 1
+            type.enumerators[name] = Constant(type, value)
+        return type
+
+    lazy = names[definition_key(declaration)] = Lazy(build)
+    if declaration.name is not None and (declaration.enumerators or declaration.name not in names):
+        names[declaration.name] = lazy
+    if not declaration.scoped:
+        for name, _ in declaration.enumerators:
+            names[name] = _enumerator(lazy, name)
+
+
+def _enumerator(enumeration: Lazy, name: str) -> Lazy:
+    return Lazy(lambda: type.enumerators.get(name) if (type := enumeration.get()) else None)

@@ -1,0 +1,211 @@
+"""Scopes, and the things that a name can stand for besides a type.
+
+Templates are never substituted: an instance is its declaration read in a scope that binds the parameters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from cuda_lsp.semantics.types import Memo, Type
+from cuda_lsp.syntax import ast
+
+if TYPE_CHECKING:
+    from cuda_lsp.semantics.records import Record
+
+
+class Scope:
+    """`evaluator` computes an expression's type and, if it has one, its constant value. Lowering supplies it."""
+
+    __slots__ = ("evaluator", "names", "parent")
+
+    def __init__(self, parent: Scope | None, names: dict[str, Any] | None = None) -> None:
+        self.parent = parent
+        self.names: dict[str, Any] = {} if names is None else names
+        self.evaluator: Callable[[ast.Expr, Scope], Constant] | None = None
+
+    def member(self, name: str) -> Any:
+        return self.names.get(name)
+
+    def lookup(self, name: str) -> Any:
+        scope: Scope | None = self
+        while scope is not None:
+            found = scope.member(name)
+            if found is not None:
+                return found
+            scope = scope.parent
+        return None
+
+    def evaluate(self, expression: ast.Expr) -> Constant:
+        scope = self
+        while scope.evaluator is None:
+            assert scope.parent is not None
+            scope = scope.parent
+        return scope.evaluator(expression, self)
+
+    def integer(self, expression: ast.Expr) -> int | None:
+        value = expression.value if isinstance(expression, ast.Number) else self.evaluate(expression).value
+        return int(value) if isinstance(value, int | float) and abs(value) < 1e30 else None
+
+    @property
+    def root(self) -> Scope:
+        return self if self.parent is None else self.parent.root
+
+    @property
+    def prefix(self) -> str:
+        """How names declared here are qualified."""
+        return self.parent.prefix if self.parent else ""
+
+
+class FunctionName(NamedTuple):
+    """A function before its arguments are known."""
+
+    overloads: Overloads
+    explicit: tuple[Argument, ...] | None = None
+
+
+class Constant(NamedTuple):
+    type: Type
+    value: int | float | FunctionName | None  # None: not a constant, as far as we can tell
+
+    def __repr__(self) -> str:
+        if isinstance(self.value, FunctionName):
+            return f"&{self.value.overloads.name}"
+        if self.value is None:
+            return "?"
+        if self.type.spelling == "bool":
+            return "true" if self.value else "false"
+        suffix = _LITERAL_SUFFIXES.get(self.type.spelling)
+        return f"({self.type.spelling}){self.value}" if suffix is None else f"{self.value}{suffix}"
+
+
+_LITERAL_SUFFIXES = {
+    "int": "",
+    "unsigned int": "u",
+    "long": "l",
+    "unsigned long": "ul",
+    "long long": "ll",
+    "unsigned long long": "ull",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    items: tuple[Any, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Lazy:
+    """An alias, an enumerator or a using-declaration, resolved when first looked up."""
+
+    compute: Callable[[], Any] | None
+    result: Any = None
+
+    def get(self) -> Any:
+        if self.compute is not None:
+            compute, self.compute = self.compute, None  # a cycle then finds None
+            self.result = compute()
+        return self.result
+
+
+@dataclass(slots=True, eq=False)
+class Global:
+    """A variable with static storage: at namespace scope, a static member, or an instance of a variable template."""
+
+    declaration: ast.Variable
+    scope: Scope
+    lowered: Any = None  # lowering keeps its type and contents here
+
+
+class Template(Memo):
+    """A class, alias or variable template."""
+
+    def __init__(self, name: str, scope: Scope) -> None:
+        super().__init__()
+        self.name = name
+        self.scope = scope
+        self.primaries: list[ast.Record | ast.Alias | ast.Variable] = []  # the definition first
+        self.specialisations: list[ast.Record | ast.Variable] = []
+
+    def __repr__(self) -> str:
+        return self.scope.prefix + self.name
+
+
+class Definition(Memo):
+    """One declaration of a function or function template."""
+
+    def __init__(self, declaration: ast.Function, scope: Scope, record: Record | None) -> None:
+        super().__init__()
+        self.declaration = declaration
+        self.scope = scope
+        self.record = record
+        self.specifiers = declaration.specifiers
+        self.attributes = {attribute.name: attribute for attribute in declaration.attributes}
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name.parts[-1].identifier
+
+    @property
+    def is_kernel(self) -> bool:
+        return "__global__" in self.specifiers
+
+
+class Overloads(Memo):
+    def __init__(self, name: str, definitions: Iterable[Definition] = ()) -> None:
+        super().__init__()
+        self.name = name
+        self.definitions = list(definitions)
+
+
+@dataclass(slots=True, eq=False)
+class Instance:
+    """A function with its template arguments, if it has any, bound."""
+
+    definition: Definition
+    arguments: tuple[Argument, ...] | None
+    scope: Scope
+    parameters: list[tuple[ast.Parameter, Type]]  # packs expanded
+    defaults: list[ast.Expr | None]
+    returns: Type  # may hold AUTO
+    lowered: Any = field(default=None)  # lowering keeps what it works out once here
+
+    @property
+    def spelling(self) -> str:
+        item = self.definition.declaration.at.item
+        prefix = self.definition.scope.prefix
+        if self.definition.record is None and "" in item.namespace:
+            prefix = "".join(f"{part or '(anonymous namespace)'}::" for part in item.namespace)
+        return prefix + self.definition.name + spell_arguments(self.arguments)
+
+
+Argument: TypeAlias = Type | Constant | Template | Pack
+
+
+def flatten(arguments: Iterable[Argument]) -> list[Argument]:
+    return [item for argument in arguments for item in (argument.items if isinstance(argument, Pack) else (argument,))]
+
+
+def spell_arguments(arguments: tuple[Argument, ...] | None) -> str:
+    if arguments is None:
+        return ""
+    text = ", ".join(map(repr, flatten(arguments)))
+    return f"<{text} >" if text.endswith(">") else f"<{text}>"
+
+
+def newest(owner: Memo, arguments: Iterable[Any]) -> Memo:
+    """The entity that should keep a result computed from these."""
+    for argument in arguments:
+        if isinstance(argument, Type):
+            memo = argument.memo
+        elif isinstance(argument, Pack):
+            memo = newest(owner, argument.items)
+        elif isinstance(argument, Constant):
+            memo = argument.value.overloads if isinstance(argument.value, FunctionName) else argument.type.memo
+        else:
+            memo = argument
+        if memo is not None and memo.serial > owner.serial:
+            owner = memo
+    return owner

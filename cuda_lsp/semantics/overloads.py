@@ -1,0 +1,288 @@
+"""Chooses among overloads, and finds the definition of the one chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cuda_lsp.semantics import resolve, templates
+from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Instance, Overloads, Scope, flatten, newest
+from cuda_lsp.semantics.program import Namespace, namespace_of
+from cuda_lsp.semantics.records import CONSTRUCTOR, Record
+from cuda_lsp.semantics.types import (
+    AUTO,
+    BOOL,
+    BRACES,
+    DOUBLE,
+    FLOAT,
+    NULL,
+    VOID,
+    Enumeration,
+    Pointer,
+    Scalar,
+    Type,
+    Unknown,
+    decayed,
+    innermost,
+    promoted,
+    without_reference,
+)
+from cuda_lsp.syntax import ast
+
+EXACT, PROMOTION, CONVERSION, DOUBTFUL, USER_DEFINED = 0, 1, 2, 3, 10
+Explicit = tuple[Argument, ...] | None
+
+
+def choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ...]) -> tuple[int, Instance] | None:
+    """The best viable function, and what its conversions cost."""
+    results = newest(candidates, arguments if explicit is None else (*arguments, *explicit)).results
+    key = candidates, explicit, arguments
+    if key not in results:
+        results[key] = None  # a constructor that needs itself to convert its argument is not viable
+        results[key] = _choose(candidates, explicit, arguments)
+    chosen: tuple[int, Instance] | None = results[key]
+    return chosen
+
+
+def _choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ...]) -> tuple[int, Instance] | None:
+    best: tuple[tuple[int, bool, int], Instance] | None = None
+    for definition in candidates.definitions:
+        declaration = definition.declaration
+        if declaration.template == () or "delete" in definition.specifiers or not _takes(declaration, len(arguments)):
+            continue
+        instance = _deduced(definition, explicit, arguments, candidates)
+        cost = None if instance is None else _call_cost(instance, arguments)
+        if instance is None or cost is None:
+            continue
+        patterns = [parameter.type for parameter in declaration.parameters]
+        detail = templates.specificity(patterns, declaration.template) if declaration.template else 0
+        order = cost, declaration.template is not None, -detail
+        if best is None or order < best[0]:
+            best = order, instance
+    return None if best is None else (best[0][0], defined(best[1], candidates))
+
+
+def _takes(declaration: ast.Function, count: int) -> bool:
+    parameters = declaration.parameters
+    if count > len(parameters):
+        return declaration.variadic or any(parameter.pack for parameter in parameters)
+    return all(parameter.default is not None or parameter.pack for parameter in parameters[count:])
+
+
+def _deduced(
+    definition: Definition, explicit: Explicit, arguments: Sequence[Type], peers: Overloads
+) -> Instance | None:
+    declaration = definition.declaration
+    if declaration.template is None:
+        return instance_of(definition, None) if explicit is None else None
+    bound = templates.positional(declaration.template, explicit or ())
+    if bound is None:
+        return None
+    deduction = templates.Deduction(declaration.template, definition.scope, bound)
+    for position, parameter in enumerate(declaration.parameters[: len(arguments)]):
+        pattern, actual = parameter.type, list(arguments[position:] if parameter.pack else [arguments[position]])
+        if isinstance(pattern, ast.ReferenceType):
+            pattern = pattern.to
+        else:
+            actual = [decayed(type) for type in actual]
+            if isinstance(pattern, ast.ArrayType):
+                pattern = ast.PointerType(pattern.at, pattern.of)
+        if parameter.pack:
+            matched = deduction.match_pack(pattern, actual)
+        else:
+            matched = actual[0] is BRACES or actual[0] is NULL or deduction.match(pattern, actual[0])
+        if not matched:
+            return None
+    others = [peer.declaration.template for peer in peers.definitions if _may_redeclare(peer, definition)]
+    completed = templates.complete(declaration.template, deduction.bound, definition.scope, [*filter(None, others)])
+    return None if completed is None else instance_of(definition, completed[1])
+
+
+def _may_redeclare(a: Definition, b: Definition) -> bool:
+    return a.declaration.body is None and len(a.declaration.parameters) == len(b.declaration.parameters)
+
+
+def instance_of(definition: Definition, arguments: Explicit) -> Instance:
+    results = newest(definition, arguments or ()).results
+    key = definition, arguments
+    if key not in results:
+        results[key] = _instance_of(definition, arguments)
+    instance: Instance = results[key]
+    return instance
+
+
+def _instance_of(definition: Definition, arguments: Explicit) -> Instance:
+    declaration = definition.declaration
+    scope = definition.scope
+    if declaration.template:
+        scope = Scope(scope, dict(zip((p.name for p in declaration.template), arguments or (), strict=False)))
+    parameters = []
+    for parameter in declaration.parameters:
+        if parameter.pack and innermost(resolve.type_of(parameter.type, scope)) is AUTO:
+            parameters.append((parameter, AUTO))
+            continue
+        for inner in resolve.expansions(parameter.type, scope) if parameter.pack else (scope,):
+            parameters.append((parameter, decayed(resolve.type_of(parameter.type, inner))))
+    parameters = [entry for entry in parameters if entry[1] is not VOID]
+    if isinstance(declaration.returns, ast.DeclType) and parameters:  # it may name them, so let the body decide
+        returns: Type = AUTO
+    else:
+        returns = resolve.type_of(declaration.returns, scope) if declaration.returns else VOID
+    return Instance(definition, arguments, scope, parameters, [p.default for p, _ in parameters], returns)
+
+
+def _call_cost(instance: Instance, arguments: Sequence[Type]) -> int | None:
+    if instance.arguments is not None and any(
+        map(templates.is_ill_formed, (instance.returns, *(type for _, type in instance.parameters)))
+    ):
+        return None
+    total = USER_DEFINED * max(0, len(arguments) - len(instance.parameters))
+    for argument, (_, parameter) in zip(arguments, instance.parameters, strict=False):
+        cost = conversion_cost(argument, without_reference(parameter))
+        if cost is None:
+            return None
+        total += cost
+    return total
+
+
+def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) -> int | None:
+    if source is target or innermost(target) is AUTO:
+        return EXACT
+    source = decayed(source)
+    if source is target:
+        return EXACT
+    if isinstance(source, Unknown) or isinstance(target, Unknown) or source is BRACES:
+        # With nothing to go on, prefer the overload that costs one register.
+        return DOUBTFUL if target is FLOAT or (source is BRACES and target.aggregate) else DOUBTFUL + 1
+    if isinstance(source, Scalar) and isinstance(target, Scalar):
+        if isinstance(target, Enumeration):
+            return None
+        return PROMOTION if promoted(source) is target or (source is FLOAT and target is DOUBLE) else CONVERSION
+    if isinstance(source, Pointer) and isinstance(target, Pointer):
+        derived = isinstance(source.to, Record) and source.to.derives_from(target.to)
+        if source is NULL or derived or target.to is VOID:
+            return CONVERSION
+        return None if source.to.is_known and target.to.is_known else DOUBTFUL
+    if isinstance(source, Pointer) and target is BOOL:
+        return CONVERSION
+    if isinstance(target, Pointer) and isinstance(source, Scalar) and not source.floating:
+        return DOUBTFUL + 2  # only a literal 0, which we cannot see from here
+    if isinstance(source, Record) and source.derives_from(target):
+        return CONVERSION
+    if user_defined and (converting_constructor(source, target) or conversion_function(source, target)):
+        return USER_DEFINED
+    return None
+
+
+def converting_constructor(source: Type, target: Type) -> Instance | None:
+    constructors = target.members.get(CONSTRUCTOR) if isinstance(target, Record) else None
+    chosen = choose(constructors, None, (source,)) if constructors else None
+    if chosen is None or chosen[0] >= USER_DEFINED or "explicit" in chosen[1].definition.specifiers:
+        return None
+    return chosen[1]
+
+
+def conversion_function(source: Type, target: Type | None) -> Instance | None:
+    """How a class converts to `target` or, with none, to anything that is not a class."""
+    functions = source.scope.member("operator") if isinstance(source, Record) else None
+    viable = []
+    for definition in functions.definitions if isinstance(functions, Overloads) else ():
+        instance = instance_of(definition, (target,) if definition.declaration.template and target else None)
+        result = without_reference(instance.returns)
+        cost = conversion_cost(result, target, user_defined=False) if target else None if result.aggregate else EXACT
+        if cost is not None:
+            viable.append((cost, instance))
+    return defined(min(viable, key=lambda entry: entry[0])[1], functions) if viable else None
+
+
+def defined(instance: Instance, peers: Overloads) -> Instance:
+    """The instance that holds the code: an explicit specialisation, or the definition of a prototype."""
+    declared = instance.definition
+    if instance.arguments is None and declared.declaration.body is not None:
+        return _with_attributes_of(instance, peers.definitions)
+    found = instance
+    for definition in (*peers.definitions, *_out_of_line(declared)):
+        declaration = definition.declaration
+        if declaration.body is None or definition is declared:
+            continue
+        if declaration.template == () and instance.arguments is not None:
+            written = resolve.arguments(declaration.name.parts[-1].arguments or (), definition.scope)
+            if not all(map(templates.same_argument, written, flatten(instance.arguments))):
+                continue
+        elif found.definition.declaration.body or len(declaration.template or ()) != len(instance.arguments or ()):
+            continue
+        other = instance_of(definition, instance.arguments)
+        if [type for _, type in other.parameters] == [type for _, type in instance.parameters]:
+            other.defaults = instance.defaults
+            found = _with_attributes_of(other, [declared])
+            if declaration.template == ():
+                break
+    return found
+
+
+def _with_attributes_of(instance: Instance, prototypes: Sequence[Definition]) -> Instance:
+    definition = instance.definition
+    for prototype in prototypes:
+        if _may_redeclare(prototype, definition) and "__op__" not in prototype.attributes:
+            definition.specifiers |= prototype.specifiers
+            definition.attributes = prototype.attributes | definition.attributes
+    return instance
+
+
+def _out_of_line(declared: Definition) -> Iterator[Definition]:
+    """The definitions of a member function that stand outside its class."""
+    record = declared.record
+    if record is None or record.name is None:
+        return
+    assert record.memo is not None
+    for function in namespace_of(record.scope).program.qualified(record.name, declared.name):
+        if not isinstance(function, ast.Function):
+            continue
+        key = "out of line", function
+        if key not in record.memo.results:
+            record.memo.results[key] = _member_definition(function, record)
+        if record.memo.results[key] is not None:
+            yield record.memo.results[key]
+
+
+def _member_definition(function: ast.Function, record: Record) -> Definition | None:
+    patterns = function.name.parts[-2].arguments
+    if patterns is None:
+        return Definition(function, record.scope, record)
+    # With one `template <…>` before it, that one is the class's.
+    own = function.template if function.outer_templates else None
+    outer = function.outer_templates[-1] if function.outer_templates else function.template or ()
+    actual = flatten(record.arguments or ())
+    deduction = templates.Deduction(outer, record.scope)
+    if not deduction.match_all(patterns, actual):
+        return None
+    scope = Scope(record.scope, deduction.bound)
+    if not all(map(templates.same_argument, resolve.arguments(patterns, scope), actual)):
+        return None
+    fields: dict[str, Any] = {name: getattr(function, name) for name in ast.Function.__dataclass_fields__}
+    return Definition(ast.Function(**fields | {"template": own}), scope, record)
+
+
+def associated(name: str, arguments: Sequence[Type]) -> Iterator[Overloads]:
+    """Argument-dependent lookup."""
+    for argument in arguments:
+        type = innermost(argument)
+        if isinstance(type, Record):
+            for record in (type, *type.bases):
+                if record.members and name in record.friends:
+                    yield record.friends[name]
+                home: Namespace = namespace_of(record.scope)
+                if isinstance(found := home.member(name), Overloads):
+                    yield found
+
+
+def without_arguments(function: FunctionName, count: int | None = None) -> Instance | None:
+    """The one function that a name can mean with no call to deduce from. `count` is how many parameters it has."""
+    found = {}
+    for definition in function.overloads.definitions:
+        declaration = definition.declaration
+        if declaration.template != () and (count is None or _takes(declaration, count)):
+            instance = _deduced(definition, function.explicit, (), function.overloads)
+            if instance is not None:
+                found[tuple(type for _, type in instance.parameters)] = defined(instance, function.overloads)
+    return found.popitem()[1] if len(found) == 1 else None

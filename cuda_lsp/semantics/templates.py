@@ -1,0 +1,263 @@
+"""Binds and deduces template arguments, and instantiates class, alias and variable templates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from cuda_lsp.semantics import records, resolve
+from cuda_lsp.semantics.entities import Argument, Constant, Global, Pack, Scope, Template, flatten, newest
+from cuda_lsp.semantics.types import (
+    BOOL,
+    ULONG,
+    Array,
+    Pointer,
+    Reference,
+    Scalar,
+    Type,
+    Unknown,
+    innermost,
+)
+from cuda_lsp.syntax import ast
+
+Parameters = Sequence[ast.TemplateParameter]
+Pattern = ast.Expr | ast.TypeExpr
+
+
+def is_known(argument: Argument) -> bool:
+    if isinstance(argument, Pack):
+        return all(map(is_known, argument.items))
+    if isinstance(argument, Constant):
+        return argument.value is not None
+    return not (isinstance(argument, Type) and isinstance(innermost(argument), Unknown))
+
+
+def is_ill_formed(argument: object) -> bool:
+    core = innermost(argument) if isinstance(argument, Type) else None
+    return isinstance(core, Unknown) and core.ill_formed
+
+
+def key_of(parameter: ast.TemplateParameter, position: int) -> str:
+    return parameter.name or f"#{position}"
+
+
+def positional(parameters: Parameters, given: Sequence[Argument]) -> dict[str, Any] | None:
+    """Pair written arguments with parameters; None if there are too many."""
+    bound: dict[str, Any] = {}
+    for position, parameter in enumerate(parameters):
+        if position >= len(given):
+            return bound
+        if parameter.pack:
+            return bound | {key_of(parameter, position): Pack(tuple(given[position:]))}
+        bound[key_of(parameter, position)] = given[position]
+    return bound if len(given) <= len(parameters) else None
+
+
+def complete(
+    parameters: Parameters, bound: dict[str, Any], parent: Scope, others: Sequence[Parameters] = ()
+) -> tuple[Scope, tuple[Argument, ...]] | None:
+    """Add defaults (also those in `others`, the template's other declarations) and convert each value.
+
+    None if an argument is missing, of the wrong sort, or ill-formed.
+    """
+    scope = Scope(parent)
+    arguments: list[Argument] = []
+    for position, parameter in enumerate(parameters):
+        argument = bound.get(key_of(parameter, position))
+        if argument is None and parameter.pack:
+            argument = Pack(())
+        elif argument is None:
+            for declared in (parameters, *others):
+                if len(declared) == len(parameters) and (default := declared[position].default) is not None:
+                    earlier = {other.name: value for other, value in zip(declared, arguments, strict=False)}
+                    argument = resolve.argument(default, Scope(parent, earlier))
+                    break
+        argument = None if argument is None or is_ill_formed(argument) else _converted(argument, parameter, scope)
+        if argument is None:
+            return None
+        scope.names[key_of(parameter, position)] = argument
+        arguments.append(argument)
+    return scope, tuple(arguments)
+
+
+def _converted(argument: Argument, parameter: ast.TemplateParameter, scope: Scope) -> Argument | None:
+    if parameter.type is None:
+        return None if isinstance(argument, Constant) and argument.value is not None else argument
+    if isinstance(argument, Pack):
+        return Pack(tuple(_converted(item, parameter, scope) or item for item in argument.items))
+    type = resolve.type_of(parameter.type, scope)
+    if is_ill_formed(type):
+        return None
+    if isinstance(argument, Unknown):
+        return Constant(type, None)
+    if not isinstance(argument, Constant):
+        return None
+    if isinstance(type, Scalar) and type.is_known and not type.floating and isinstance(argument.value, int | float):
+        return Constant(type, int(bool(argument.value)) if type is BOOL else int(argument.value))
+    return argument
+
+
+def instantiate(template: Template, given: Sequence[Argument]) -> Any:
+    """The class, the aliased type or the variable that a template names with these arguments."""
+    results = newest(template, given).results
+    key = template, tuple(given)
+    if key not in results:
+        results[key] = _instantiate(template, given)
+    return results[key]
+
+
+def _instantiate(template: Template, given: Sequence[Argument]) -> Any:
+    if not template.primaries:
+        return None
+    primary, *others = template.primaries
+    parameters = primary.template or ()
+    bound = positional(parameters, given)
+    completed = (
+        None if bound is None else complete(parameters, bound, template.scope, [o.template or () for o in others])
+    )
+    if completed is None:
+        return Unknown(template.name, ill_formed=any(map(is_ill_formed, given)))
+    scope, arguments = completed
+    if isinstance(primary, ast.Alias):
+        return resolve.type_of(primary.type, scope)
+    results = newest(template, arguments).results
+    key = template, "complete", arguments
+    if key not in results:
+        declaration, scope = _specialised(template, arguments) or (primary, scope)
+        if isinstance(declaration, ast.Record):
+            results[key] = records.Record(declaration, scope, template.name, template, arguments)
+        else:
+            results[key] = Global(declaration, scope)
+    return results[key]
+
+
+def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[ast.Record | ast.Variable, Scope] | None:
+    actual = flatten(arguments)
+    matches = []
+    for declaration in template.specialisations:
+        assert declaration.name is not None
+        patterns, parameters = declaration.name.parts[-1].arguments or (), declaration.template or ()
+        deduction = Deduction(parameters, template.scope)
+        if not deduction.match_all(patterns, actual):
+            continue
+        completed = complete(parameters, deduction.bound, template.scope)
+        if completed is None:
+            continue
+        expected = resolve.arguments(patterns, completed[0])
+        if len(expected) <= len(actual) and all(map(same_argument, expected, actual)):
+            defined = not isinstance(declaration, ast.Record) or declaration.members is not None
+            matches.append(((defined, specificity(patterns, parameters)), declaration, completed[0]))
+    return max(matches, key=lambda match: match[0])[1:] if matches else None
+
+
+def same_argument(a: Argument, b: Argument) -> bool:
+    if isinstance(a, Constant) and isinstance(b, Constant):
+        return a.value == b.value and a.value is not None
+    return a == b
+
+
+def specificity(patterns: Sequence[ast.Node], parameters: Parameters) -> int:
+    """Stands in for partial ordering: a pattern that fixes more and leaves less free is the more specialised."""
+    free = {parameter.name for parameter in parameters} | {"const", "&", "&&", "typename"}
+    tokens = [token for node in patterns for token in node.at.item.tokens[node.at.first : node.at.last + 1]]
+    return sum(token not in free for token in tokens) - sum(4 if parameter.pack else 1 for parameter in parameters)
+
+
+class Deduction:
+    """Matches patterns against arguments. What cannot be deduced is passed over: the caller checks the outcome."""
+
+    def __init__(self, parameters: Parameters, scope: Scope, explicit: dict[str, Any] | None = None) -> None:
+        self.scope = scope
+        self.bound = dict(explicit or {})
+        self.packs = {parameter.name for parameter in parameters if parameter.pack}
+        self.free = {parameter.name for parameter in parameters} - (self.bound.keys() - self.packs)
+
+    def match_all(self, patterns: Sequence[Pattern], actual: Sequence[Argument]) -> bool:
+        for position, pattern in enumerate(patterns):
+            if isinstance(pattern, ast.Expansion):
+                return self.match_pack(pattern.pattern, actual[position:])
+            if position >= len(actual) or not self.match(pattern, actual[position]):
+                return False
+        return True
+
+    def match_pack(self, pattern: Pattern, actual: Sequence[Argument]) -> bool:
+        named = self.packs.intersection(pattern.at.item.tokens[pattern.at.first : pattern.at.last + 1])
+        collected: dict[str, list[Argument]] = {name: [] for name in named}
+        for argument in actual:
+            for name in named:
+                self.bound.pop(name, None)
+            if not self.match(pattern, argument):
+                return False
+            for name in named & self.bound.keys():
+                collected[name].append(self.bound[name])
+        self.bound.update((name, Pack(tuple(items))) for name, items in collected.items())
+        return True
+
+    def match(self, pattern: Pattern, actual: Argument) -> bool:
+        match pattern:
+            case ast.NamedType():
+                return self._match_name(pattern.name, actual)
+            case ast.Name():
+                return self._match_name(pattern, actual)
+            case ast.PointerType() | ast.ArrayType() if isinstance(actual, Unknown):
+                return self.match(pattern.to if isinstance(pattern, ast.PointerType) else pattern.of, actual)
+            case ast.PointerType():
+                return self.match(pattern.to, actual.to) if isinstance(actual, Pointer) else not self._mentions(pattern)
+            case ast.ReferenceType():
+                return isinstance(actual, Reference) and self.match(pattern.to, actual.to)
+            case ast.ArrayType():
+                return (
+                    isinstance(actual, Array)
+                    and self.match(pattern.of, actual.of)
+                    and (pattern.length is None or self.match(pattern.length, Constant(ULONG, actual.length)))
+                )
+        return True
+
+    def _mentions(self, pattern: Pattern) -> bool:
+        return not self.free.isdisjoint(pattern.at.item.tokens[pattern.at.first : pattern.at.last + 1])
+
+    def _match_name(self, name: ast.Name, actual: Argument) -> bool:
+        last = name.parts[-1]
+        is_free = len(name.parts) == 1 and last.identifier in self.free
+        if last.arguments is None:
+            return not is_free or self._bind(last.identifier, actual)
+        if not self._mentions(name) or any(part.arguments is not None for part in name.parts[:-1]):
+            return True
+        wanted = None
+        if not is_free:
+            bare = ast.Name(name.at, (*name.parts[:-1], ast.Part(last.identifier)), name.rooted)
+            wanted = resolve.entity(bare, self.scope)
+            wanted = wanted.template if isinstance(wanted, records.Record) else wanted
+            if not isinstance(wanted, Template) or not wanted.primaries:
+                return True
+            if isinstance(alias := wanted.primaries[0], ast.Alias):
+                return self._match_alias(alias, wanted.scope, last.arguments, actual)
+        record = _instance_of(actual, wanted)
+        if record is None or record.template is None:
+            return False
+        if is_free and not self._bind(last.identifier, record.template):
+            return False
+        return self.match_all(last.arguments, flatten(record.arguments or ()))
+
+    def _match_alias(self, alias: ast.Alias, scope: Scope, patterns: Sequence[Pattern], actual: Argument) -> bool:
+        inner = Deduction(alias.template or (), scope)
+        return inner.match(alias.type, actual) and all(
+            self.match(pattern, inner.bound[parameter.name])
+            for pattern, parameter in zip(patterns, alias.template or (), strict=False)
+            if parameter.name in inner.bound and not parameter.pack
+        )
+
+    def _bind(self, name: str, actual: Argument) -> bool:
+        earlier = self.bound.get(name)
+        if earlier is None or isinstance(earlier, Unknown):
+            self.bound[name] = actual
+            return True
+        return isinstance(actual, Unknown) or same_argument(earlier, actual)
+
+
+def _instance_of(type: Argument, template: Template | None) -> records.Record | None:
+    if not isinstance(type, records.Record):
+        return None
+    if type.template is not None and template in (None, type.template):
+        return type
+    return next(filter(None, (_instance_of(base, template) for base in type.bases)), None)
