@@ -101,7 +101,7 @@ def settings(path: str, **options: object) -> None:
         configuration = session.configuration(os.path.abspath(path))
     for problem in configuration.problems:
         click.echo(f"Warning: {problem}", err=True)
-    click.echo(configuration.table().replace(os.path.join(os.getcwd(), ""), ""))
+    click.echo(configuration.table(os.getcwd()))
 
 
 @main.command(short_help="Explain a diagnostic, or list them all.")

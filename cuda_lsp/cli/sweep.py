@@ -7,7 +7,7 @@ from rich.console import Console
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.cli.gates import kernels_of, matches
 from cuda_lsp.cli.session import Session
-from cuda_lsp.cli.terminal import inert, open_console, table
+from cuda_lsp.cli.terminal import inert, open_console, print_table
 from cuda_lsp.compiler import Sweep, Unavailable
 from cuda_lsp.ide.wording import listed, percent, size
 
@@ -49,5 +49,5 @@ def _print(console: Console, result: Sweep) -> None:
         )
         for row in result.rows
     ]
-    console.print(table(_COLUMNS, rows, _COLUMNS))
+    print_table(console, _COLUMNS, rows, _COLUMNS)
     console.print()

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Column, Table
+from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from cuda_lsp.cli.results import Change, Results, shown_path
@@ -35,19 +34,20 @@ def inert(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(" ", text), style)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[Text | str]], numeric: Sequence[str] = ()) -> Table:
-    """A table without the columns that are empty in every row. Only its first column is wrapped to fit."""
+def print_table(
+    console: Console, columns: Sequence[str], rows: Iterable[Sequence[Text | str]], numeric: Sequence[str] = ()
+) -> None:
+    """Leaves out the columns that are empty in every row. Only words are wrapped to fit, never figures."""
     kept = [(title, cells) for title, *cells in zip(columns, *rows, strict=True) if any(cells)]
-    headers = (
-        Column(title, justify="right" if title in numeric else "left", no_wrap=title in numeric, overflow="fold")
-        for title, _ in kept
-    )
-    made = Table(
-        *headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), border_style="dim"
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), border_style="dim")
+    for title, _ in kept:
+        is_figure = title in numeric
+        table.add_column(title, justify="right" if is_figure else "left", no_wrap=is_figure, overflow="fold")
     for row in zip(*(cells for _, cells in kept), strict=True):
-        made.add_row(*row)
-    return made
+        table.add_row(*row)
+    _print_lines(
+        console, (Text.assemble(*((s.text, s.style or "") for s in line)) for line in console.render_lines(table))
+    )
 
 
 def print_results(results: Results) -> None:
@@ -59,9 +59,9 @@ def print_results(results: Results) -> None:
             continue
         console.print(inert(shown_path(report.path), "bold underline"), soft_wrap=True)
         if rows := [row for function in _in_order(report) for row in _rows(function, report)]:
-            console.print(table(("Function", "Line", "Target", *_FIGURES, "Limited by"), rows, ("Line", *_FIGURES)))
+            print_table(console, ("Function", "Line", "Target", *_FIGURES, "Limited by"), rows, ("Line", *_FIGURES))
         for remark in remarks:
-            console.print(_hanging(Text("note: ", "dim"), _prose(remark, "dim")))
+            _print_prose(console, Text("note: ", "dim"), remark, "dim")
         console.print()
         lines = {path: LineIndex(text) for path, text in report.sources.items()} if diagnostics else {}
         for diagnostic in diagnostics:
@@ -128,14 +128,13 @@ def _print_diagnostic(console: Console, diagnostic: Diagnostic, lines: Mapping[s
     colour = _COLOURS[diagnostic.severity]
     label = Text(f" {diagnostic.severity}[{diagnostic.code}]", f"bold {colour}")
     console.print(Text.assemble(inert(_place(diagnostic.span) + ":", "bold"), label), soft_wrap=True)
-    console.print(Padding(_prose(diagnostic.message), (0, 0, 0, 2), expand=False))
-    for row in _excerpt(diagnostic.span, lines.get(diagnostic.span.path), colour, console.width):
-        console.print(row, soft_wrap=True)
+    _print_prose(console, Text("  "), diagnostic.message)
+    _print_lines(console, _excerpt(diagnostic.span, lines.get(diagnostic.span.path), colour, console.width))
     for span, message in diagnostic.related:
-        console.print(_hanging(Text("  see: ", "bold"), _prose(f"{_place(span)}: {message}")))
+        _print_prose(console, Text("  see: ", "dim"), f"{_place(span)}: {message}", "dim")
     for fix in diagnostic.fixes:
         if fix.kind != "suppress":
-            console.print(_hanging(Text("  fix: ", "bold green"), _prose(fix.title)))
+            _print_prose(console, Text("  fix: ", "bold green"), fix.title)
     console.print()
 
 
@@ -164,20 +163,25 @@ def _print_changes(console: Console, changes: Sequence[Change]) -> None:
         for c in changes
     ]
     if rows:
-        console.print(table(("Kernel", "File", "Target", "Change"), rows))
+        print_table(console, ("Kernel", "File", "Target", "Change"), rows)
     console.print()
 
 
-def _prose(message: str, style: str = "") -> Text:
+def _print_prose(console: Console, label: Text, message: str, style: str = "") -> None:
+    """Wrapped, and hanging from its label."""
     text = inert(message, style)
     text.highlight_regex(r"`[^`]+`", "bold")
-    return text
+    lines = text.wrap(console, max(console.width - len(label), 20))
+    _print_lines(console, (Text.assemble(" " * len(label) if n else label, line) for n, line in enumerate(lines)))
 
 
-def _hanging(label: Text, body: Text) -> RenderableType:
-    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
-    grid.add_row(label, body)
-    return grid
+def _print_lines(console: Console, lines: Iterable[Text]) -> None:
+    """Without the spaces that rich pads them with, which would litter a log."""
+    trimmed = list(lines)
+    for line in trimmed:
+        line.rstrip()
+    if trimmed:
+        console.print(Text("\n").join(trimmed), soft_wrap=True)
 
 
 def _place(span: Span) -> str:

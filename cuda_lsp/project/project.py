@@ -26,9 +26,10 @@ class Configuration:
     problems: tuple[Problem, ...]  # the last good version of a broken file is still in force
     assumed_target: str | None  # why this target was chosen, if nothing names one
 
-    def table(self) -> str:
-        """Each value and where it came from, in aligned columns."""
-        rows = [("Setting", "Value", "From"), *self.origins]
+    def table(self, folder: str = "") -> str:
+        """Each value and where it came from, in aligned columns. Paths under `folder` are shown from there."""
+        prefix = os.path.join(folder, "")
+        rows = [("Setting", "Value", "From"), *([cell.removeprefix(prefix) for cell in row] for row in self.origins)]
         first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
         return "\n".join(f"{name:{first}}  {value:{second}}  {source}" for name, value, source in rows)
 
