@@ -91,10 +91,15 @@ def _cap(figures: Figures) -> str:
 
 
 def _peak(view: View, function: Function, figures: Figures) -> Page:
-    if figures.peak_line is None:
+    """A compiler may place the peak elsewhere, but only the estimate knows which variables are live."""
+    line = (figures.estimate or figures).peak_line
+    if line is None:
         return []
-    source = view.lines.line(figures.peak_line) if function.span.path == view.report.path else ""
-    page: Page = [f"Pressure peaks on line {figures.peak_line}" + (f": {code(source)}" if source.strip() else ".")]
+    source = view.lines.line(line) if function.span.path == view.report.path else ""
+    where = f"line {line}" + (f": {code(source)}" if source.strip() else ".")
+    if figures.peak_line != line:
+        where = f"line {figures.peak_line} in the compiled code, and by the estimate on {where}"
+    page: Page = [f"Pressure peaks on {where}"]
     live = sorted((v for v in figures.details.variables if v.at_peak), key=lambda v: -v.at_peak)
     rows = [(v.name, f"~{v.at_peak}", shorten(v.type, _LONGEST_CELL)) for v in live[:_ROWS_SHOWN]]
     if rest := live[_ROWS_SHOWN:]:

@@ -22,7 +22,7 @@ def best_fit(target: str, registers: int, shared_bytes: int) -> tuple[int, float
 def headroom(target: str, registers: int, block_size: int | None, shared_bytes: int) -> str:
     """A few sentences of advice. With no block size they only say which to choose."""
     sentences = [] if block_size is None else _steps(target, registers, block_size, shared_bytes)
-    return " ".join([*sentences, _block_sizes(target, registers, shared_bytes)])
+    return " ".join([*sentences, _block_sizes(target, registers, block_size, shared_bytes)])
 
 
 def _steps(target: str, registers: int, block_size: int, shared_bytes: int) -> list[str]:
@@ -43,7 +43,7 @@ def _steps(target: str, registers: int, block_size: int, shared_bytes: int) -> l
     return sentences
 
 
-def _block_sizes(target: str, registers: int, shared_bytes: int) -> str:
+def _block_sizes(target: str, registers: int, block_size: int | None, shared_bytes: int) -> str:
     sizes = hardware.best_block_sizes(target, registers=registers, shared_bytes=shared_bytes)
     if not sizes:
         return "No block size launches."
@@ -51,6 +51,8 @@ def _block_sizes(target: str, registers: int, shared_bytes: int) -> str:
     shown = ", ".join(map(str, sorted(usual_first[:_SIZES_SHOWN])))
     _, best = best_fit(target, registers, shared_bytes)
     sentence = f"Best block size{'s' * (len(sizes) > 1)}: {shown} ({percent(best)})."
+    if block_size in sizes:
+        sentence = "No block size does better."
     largest = hardware.largest_block(target, registers=registers, shared_bytes=shared_bytes)
     if largest < hardware.architecture(target).max_threads_per_block:
         sentence += f" The largest block that launches is {largest}."

@@ -55,7 +55,7 @@ def launch_label(view: View, ways: Sequence[Launch], outdated: bool) -> str | No
         return None
     worst = _worst(outcomes)
     figures, threads = worst.figures, worst.launch.threads
-    parts = [] if threads is None else [wording.counted(threads, "thread")]
+    parts = ["block size unknown" if threads is None else wording.counted(threads, "thread")]
     parts += [f"{wording.tilde(figures)}{figures.registers} regs", _fault(view, ways) or worst.occupancy_text]
     parts.append(worst.target)
     if figures.source != "estimate":

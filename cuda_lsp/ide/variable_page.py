@@ -19,8 +19,14 @@ def variable_page(definition: Definition, name: str, line: int, column: int) -> 
     if not found:
         return []
     function, _, figures, variable = found[0]
-    page: Page = [wording.marked(f"{code(name)}: {_verdict(variable, figures)}", wording.LAST_GOOD * function.stale)]
+    page: Page = [
+        wording.marked(
+            f"{code(name)}: {_verdict(variable, figures.estimate or figures)}", wording.LAST_GOOD * function.stale
+        )
+    ]
     page.append(f"{code(variable.type)}, {wording.size(variable.bytes)}." if variable.bytes else code(variable.type))
+    if variable.at_peak and figures.spill_store_bytes:
+        page.append(f"Only {figures.cap.registers} registers are allowed, so it may be spilled to local memory.")
     for array in figures.details.local_arrays:
         if array.span == variable.span:
             page.append(f"What sends it there: {array.cause} on line {array.cause_span.line}.")
@@ -50,9 +56,9 @@ def _verdict(variable: Variable, figures: Figures) -> str:
             size = wording.size(variable.bytes) if variable.bytes else "sized at the launch,"
             return f"in shared memory, {size} for each block"
         case "constant":
-            return "no register: it is a constant, or is read from constant memory"
+            return "no register: a kernel parameter or a known constant"
         case "none":
-            return "no register: the compiler optimises it away"
+            return "no register of its own: it is optimised away, or folded into what uses it"
         case "registers":
             cost = f"{code(f'~{variable.registers}')} register{'s' * (variable.registers != 1)}"
             if figures.peak_line is None:

@@ -19,7 +19,7 @@ _SECTION = "cudaLsp"
 class Configuration:
     def __init__(self, initialize: Any) -> None:
         options = optional(initialize, "initializationOptions", dict)
-        self._initial = _given(optional(options, _SECTION, dict) or options)
+        self._initial = optional(options, _SECTION, dict) or options or {}
         self._pushed: dict[str, Any] = {}
         self._pulled: dict[str | None, dict[str, Any]] = {}  # by folder URI
         folders = optional(initialize, "workspaceFolders", list) or [{"uri": optional(initialize, "rootUri", str)}]
@@ -31,7 +31,7 @@ class Configuration:
 
     def pushed(self, params: Any) -> None:
         if (settings := optional(params, "settings", dict)) is not None:
-            self._pushed = _given(settings.get(_SECTION))
+            self._pushed = optional(settings, _SECTION, dict) or {}
 
     def folders_changed(self, params: Any) -> None:
         for uri in _paths(optional(params, "event.removed", list) or []):
@@ -45,25 +45,22 @@ class Configuration:
             answers = await connection.request(WORKSPACE_CONFIGURATION, {"items": items})
             if isinstance(answers, list):
                 sections = zip(scopes, answers, strict=False)
-                self._pulled = {scope: _given(section) for scope, section in sections if isinstance(section, dict)}
+                self._pulled = {scope: section for scope, section in sections if isinstance(section, dict)}
 
     def message(self, client: ClientFeatures) -> Configure:
         everywhere = self._pulled.get(None, self._pushed)
-        folders = {path: self._initial | self._pulled.get(uri, everywhere) for uri, path in self._folders.items()}
-        return Configure(client.encoding, client.report, self._initial | everywhere, folders)
+        folders = {path: self._given(self._pulled.get(uri, everywhere)) for uri, path in self._folders.items()}
+        return Configure(client.encoding, client.report, self._given(everywhere), folders)
+
+    def _given(self, section: dict[str, Any]) -> dict[str, Any]:
+        """Editors send every setting that they know of, with an empty value for those that the user left alone."""
+        return {name: value for name, value in (self._initial | section).items() if value not in (None, "", [], {})}
 
 
 def local_path(uri: str) -> str | None:
     path = to_fs_path(uri)
     # pygls drops the slash before a drive letter even where there are no drives.
     return os.path.normpath(os.path.join(os.sep, path)) if path and "\0" not in path else None
-
-
-def _given(settings: Any) -> dict[str, Any]:
-    """Editors send every setting that they know of, with an empty value for those that the user left alone."""
-    if not isinstance(settings, dict):
-        return {}
-    return {name: value for name, value in settings.items() if value not in (None, "", [], {})}
 
 
 def _paths(folders: list[Any]) -> dict[str, str]:

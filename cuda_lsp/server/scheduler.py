@@ -39,6 +39,8 @@ _GC_THRESHOLD = 10_000
 _GC_THRESHOLD_IN_A_HURRY = 1_000_000
 _log = logging.getLogger(__name__)
 
+_Step = tuple[float, Callable[[], None]]
+
 
 class Phase(Enum):
     ANALYSE = "its text changed"
@@ -48,6 +50,7 @@ class Phase(Enum):
     COMPILE = "it was opened, saved or configured"
     COMPILE_EDIT = "it was edited"
     COMPILE_FIXES = "measure the fixes at the cursor"
+    DISASSEMBLE = "read the pressure of each line from what was compiled, which takes longer than compiling"
 
 
 @dataclass(slots=True, eq=False)
@@ -103,26 +106,29 @@ class Scheduler:
             else:
                 _guarded(message if callable(message) else partial(self._handle, message))
 
-    def _steps(self) -> Iterator[tuple[float, Callable[[], None]]]:
+    def _steps(self) -> Iterator[_Step]:
         """All that is left to do, the most urgent first, each with the time at which it may start."""
         short, long = self._last_edit + _SHORT_PAUSE, self._last_edit + _LONG_PAUSE
 
-        def phase(due: float, kind: Phase, work: Callable[[_File], None]) -> Iterator[tuple[float, Callable[[], None]]]:
+        def phases(*wanted: tuple[Phase, float, Callable[[_File], None]]) -> Iterator[_Step]:
             for file in reversed(self._files.values()):
-                if kind in file.todo:
-                    yield due, partial(_perform, file, kind, work)
+                for phase, due, work in wanted if file.todo else ():
+                    if phase in file.todo:
+                        yield due, partial(_perform, file, phase, work)
 
-        yield from phase(0, Phase.ANALYSE, self._analyse)
+        yield from phases((Phase.ANALYSE, 0, self._analyse))
         yield max(short, self._next_check), self._check
-        yield from phase(short, Phase.REPORT, self._report)
-        yield from phase(short, Phase.LINK, self._link)
+        yield from phases((Phase.REPORT, short, self._report), (Phase.LINK, short, self._link))
         if not self._compiler.busy:
             yield from ((short, partial(self._sweep, ask)) for ask in self._sweeps.values())
-            yield from phase(short, Phase.COMPILE, partial(self._compile, typing=False))
-            yield from phase(long, Phase.COMPILE_EDIT, partial(self._compile, typing=True))
-        yield from phase(short, Phase.PRICE, self._price)
+            yield from phases(
+                (Phase.COMPILE, short, partial(self._compile, typing=False)),
+                (Phase.COMPILE_EDIT, long, partial(self._compile, typing=True)),
+            )
+        yield from phases((Phase.PRICE, short, self._price))
         if not self._compiler.busy:
-            yield from phase(long, Phase.COMPILE_FIXES, self._compile_fixes)
+            yield from phases((Phase.COMPILE_FIXES, long, self._compile_fixes))
+            yield from phases((Phase.DISASSEMBLE, long, self._disassemble))
         if self._indexing:
             yield long, self._index
 
@@ -222,8 +228,13 @@ class Scheduler:
 
     def _compile(self, file: _File, typing: bool) -> None:
         file.todo -= {Phase.COMPILE_EDIT}
-        if file.report and (job := self._workspace.compile_job(file.update.path, typing=typing)):
+        if file.report and (job := self._workspace.compile_job(file.update.path, typing=typing, pressure=False)):
+            file.todo.add(Phase.DISASSEMBLE)
             self._compiler.start(file, job, partial(self._compiled, file, Phase.REPORT, Phase.COMPILE_EDIT))
+
+    def _disassemble(self, file: _File) -> None:
+        if file.report and (job := self._workspace.compile_job(file.update.path, typing=True, pressure=True)):
+            self._compiler.start(file, job, partial(self._compiled, file, Phase.REPORT, Phase.DISASSEMBLE))
 
     def _compile_fixes(self, file: _File) -> None:
         if not (file.report and file.cursor):

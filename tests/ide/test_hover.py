@@ -48,6 +48,15 @@ def test_with_no_block_size_only_a_bound_is_given():
     assert "holds up to" not in text
 
 
+def test_a_block_size_that_is_best_already_gets_no_rivals():
+    assert "No block size does better." in read(view(kernel(figures(block_size=128))), "blur", 2)
+
+
+def test_the_live_variables_stay_with_the_estimate_of_the_peak():
+    measured = figures(source="nvcc", peak_line=4, estimate=figures())
+    assert "on line 4 in the compiled code, and by the estimate on line 6" in read(view(kernel(measured)), "blur", 2)
+
+
 def test_headroom_in_shared_memory():
     text = read(view(kernel(figures(32, shared_bytes=33 * 1024))), "blur", 2)
     assert "50% needs 33,024 B of shared memory (768 B less)." in text
@@ -84,7 +93,9 @@ def test_a_template_leads_with_its_heaviest_instance():
 
 def test_variables_follow_their_scopes():
     assert verdict(view(), "sum", 6) == "sum: ~1 register, live at the peak on line 6"
-    assert verdict(view(), "sum; }", 5) == "sum: no register: the compiler optimises it away"
+    assert (
+        verdict(view(), "sum; }", 5) == "sum: no register of its own: it is optimised away, or folded into what uses it"
+    )
     assert verdict(view(), "window", 6) == "window: ~64 registers, 60 of them live at the peak on line 6"
 
 
