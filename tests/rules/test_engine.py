@@ -1,0 +1,155 @@
+"""Suppression, levels, pricing and the manual."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cuda_lsp import rules
+from cuda_lsp.analysis import Cancelled
+from cuda_lsp.report import Note
+from cuda_lsp.rules import MOST_TRIALS, RULES, diagnose, explain, price
+from cuda_lsp.rules.engine.manual import page
+from tests.rules.harness import MAIN, Checked, check
+from tests.rules.kernels import TRIVIAL, each, ring
+
+PROMOTES = "__global__ void k(float *v) { v[0] *= 0.1; }\n"
+
+
+def test_a_diagnostic_covers_what_it_is_about():
+    check("""
+        __global__ void __launch_bounds__(4096) k(float *v, int n) {
+        //                                      ^ invalid-launch-bounds
+            float bins[8] = {};
+            //    ^^^^ local-array
+            while (n--) bins[(int)v[n]]++;
+            v[0] = bins[1] * 0.1;
+            //     ^^^^^^^^^^^^^ double-promotion
+        }
+    """)
+
+
+@each(
+    trailing="v[0] *= 0.1;  // cuda-lsp: ignore double-promotion",
+    above="// cuda-lsp: ignore double-promotion\nv[0] *= 0.1;",
+    with_reason="// cuda-lsp: ignore local-array, double-promotion because it must round so\nv[0] *= 0.1;",
+    past_comments="// cuda-lsp: ignore double-promotion\n\n// More words.\nv[0] *= 0.1;",
+    every_rule="v[0] *= 0.1;  // cuda-lsp: ignore",
+    block_comment="v[0] *= 0.1; /* cuda-lsp: ignore double-promotion */",
+    long_block_comment="/* Exact.\n * cuda-lsp: ignore double-promotion\n */\nv[0] *= 0.1;",
+    brackets="v[0] *= 0.1;  //cuda-lsp:ignore[double-promotion]",
+    after_a_dereference="*v *= 0.1;  // cuda-lsp: ignore double-promotion",
+)
+def test_a_comment_silences_one_line(source):
+    check(f"__global__ void k(float *v) {{\n{source}\nv[1] *= 0.1;  // <- double-promotion\n}}  /* end */\n")
+
+
+@each(
+    other_rule="// cuda-lsp: ignore local-array",
+    in_a_string='const char *s = "// cuda-lsp: ignore double-promotion";',
+    trailing_the_line_before="v[3] = 0;  // cuda-lsp: ignore double-promotion",
+    other_word="// cuda-lsp: ignored",
+)
+def test_a_comment_that_does_not_apply(source):
+    check(f"__global__ void k(float *v) {{\n{source}\nv[1] *= 0.1;  // <- double-promotion\n}}\n")
+
+
+def test_a_comment_silences_one_function():
+    check(f"""\
+{TRIVIAL}
+// cuda-lsp: ignore-function partial-warp
+void quiet(float *v, dim3 unused = {{}}) {{
+    if (v) {{ puts("}}"); }}  // }}
+    k<<<9, 1>>>(v);
+}}
+void loud(float *v) {{ k<<<9, 1>>>(v); }}  // <- partial-warp
+""")
+
+
+def test_a_comment_inside_a_kernel_silences_the_kernel():
+    kernel = "__global__ void j(float *v) {\nv[0] *= 0.1;\n// cuda-lsp: ignore-function double-promotion\n"
+    kernel += "v[2] = 0;\nv[1] *= 0.1;\n}\n"
+    check(kernel + PROMOTES.replace("\n", "  // <- double-promotion\n"))
+
+
+def test_a_comment_silences_its_own_file_only():
+    header = PROMOTES.replace(" k(", " j(").replace("\n", "  // <- double-promotion\n")
+    check(f'#include "j.cuh"\n{PROMOTES}// cuda-lsp: ignore-file double-promotion\n//- j.cuh\n{header}')
+
+
+def test_a_misspelt_code_is_pointed_out():
+    checked = Checked("// cuda-lsp: ignore double-promotoin\n" + PROMOTES)
+    assert checked.one("analysis-note").message.endswith("Did you mean `double-promotion`?")
+    assert checked.all("double-promotion")
+
+
+def test_the_comments_that_fixes_write():
+    checked = Checked({MAIN: "#include <math.h>\r\n__global__ void k(float *v) {\r\n\tv[0] *= 0.1;\r\n}\r\n"})
+    assert [(fix.edits[0].span.line, fix.edits[0].text) for fix in checked.fixes("double-promotion", ["suppress"])] == [
+        (3, "\t// cuda-lsp: ignore double-promotion\r\n"),
+        (2, "// cuda-lsp: ignore-function double-promotion\r\n"),
+        (1, "// cuda-lsp: ignore-file double-promotion\r\n"),
+    ]
+
+
+@pytest.mark.parametrize(("level", "expected"), [("off", []), ("error", ["error"]), ("hint", ["hint"])])
+def test_settings_change_a_level(level, expected):
+    checked = Checked(PROMOTES, rules=(("double-promotion", level),))
+    assert [diagnostic.severity for diagnostic in checked.report.diagnostics] == expected
+
+
+def test_only_launches_and_limits_can_be_errors():
+    errors = {code for code, rule in RULES.items() if rule.severity == "error"}
+    assert errors == {code for code in RULES if code.startswith("launch-")} | {"shared-memory-limit", "parameter-limit"}
+
+
+def test_notes_are_information():
+    checked = Checked(TRIVIAL)
+    note = Note(checked.bare.functions[0].span, "Too deep to follow.")
+    (diagnostic,) = diagnose(replace(checked.bare, notes=(note, note)), checked.settings).diagnostics
+    assert (diagnostic.code, diagnostic.severity, diagnostic.message) == ("analysis-note", "information", note.message)
+
+
+def test_a_rule_that_crashes_costs_only_itself(monkeypatch, caplog):
+    monkeypatch.setitem(rules.RULES, "local-array", replace(RULES["local-array"], check=lambda facts: 1 / 0))
+    assert Checked(PROMOTES).all("double-promotion")
+    assert "local-array failed" in caplog.text
+    caplog.clear()
+
+
+def test_a_half_typed_function_offers_no_edit_of_itself():
+    checked = Checked(PROMOTES)
+    report = replace(checked.bare, functions=(replace(checked.bare.functions[0], stale=True),))
+    assert {fix.kind for fix in diagnose(report, checked.settings).diagnostics[0].fixes} == {"suppress"}
+
+
+def test_pricing_twice_gives_one_price():
+    checked = Checked(ring() + "void run(float *v) { k<<<1, 1024>>>(v); }")
+    assert checked.priced(checked.priced()) == checked.priced() != checked.report
+
+
+def test_a_fix_that_adds_an_error_is_withdrawn():
+    kernel = "__global__ void __launch_bounds__(128) k(float *v) { *v = 1; }\n"
+    checked = Checked(kernel + "void run(float *v) { k<<<256, 4096>>>(v); }")
+    assert checked.one("launch-block-size").fixes[0].title == "Swap the grid and the block"
+    assert checked.fixes("launch-block-size") == []
+
+
+def test_pricing_is_bounded_and_can_be_cancelled():
+    checked = Checked("".join(PROMOTES.replace(" k(", f" k{i}(") for i in range(MOST_TRIALS + 5)))
+    calls = []
+    priced = price(checked.report, checked.settings, lambda edited: calls.append(edited) or checked.analyse(edited))
+    assert len(calls) == MOST_TRIALS and all(d.fixes[0].kind == "review" for d in priced.diagnostics)
+    with pytest.raises(Cancelled):
+        price(checked.report, checked.settings, checked.analyse, lambda: True)
+
+
+def test_the_manual_is_the_rules_own_text():
+    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
+    assert manual == page(RULES.values(), MOST_TRIALS), "run: python -m cuda_lsp.rules > docs/rules.md"
+    assert all(explain(code) in manual for code in RULES)
+
+
+def test_an_unknown_rule_lists_the_known():
+    with pytest.raises(ValueError, match=r"unknown rule 'spill'.*register-spill"):
+        explain("spill")

@@ -1,0 +1,347 @@
+from dataclasses import replace
+
+import pytest
+
+from cuda_lsp.analysis import with_occupancy
+from cuda_lsp.rules import diagnose
+from tests.rules.harness import FOLDER, MAIN, Checked, check
+from tests.rules.kernels import STAGED, TRIVIAL, each, ring
+
+OPT_IN = "cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {});"
+QUIET = ["low-occupancy", "occupancy-cliff"]
+
+
+def run(*lines):
+    return "void run(float *v, int n) {\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+
+
+def measured(checked, registers, source="nvcc", **changes):
+    """The diagnostics once a compiler has given every function that many registers."""
+
+    def confirmed(figures):
+        exact = dict.fromkeys(["registers", "registers_low", "registers_high"], registers)
+        return replace(figures, **exact, source=source, compiler_version="13.0", estimate=figures, **changes)
+
+    functions = [replace(f, targets={t: confirmed(x) for t, x in f.targets.items()}) for f in checked.bare.functions]
+    return diagnose(with_occupancy(replace(checked.bare, functions=tuple(functions))), checked.settings)
+
+
+def levels(report, code):
+    return [diagnostic.severity for diagnostic in report.diagnostics if diagnostic.code == code]
+
+
+# launch-registers
+
+
+def test_registers_message_gives_the_arithmetic():
+    checked = check(ring() + run("k<<<4, 1024>>>(v);  // <- launch-registers error"))
+    assert measured(checked, 118).diagnostics[0].message == (
+        "Too many registers for 1,024 threads on sm_90: `k` uses 118 registers (nvcc 13.0), so a block needs 122,880 "
+        "of the 65,536 there are. At most 64 registers fit, or 512 threads. "
+        "The launch fails with cudaErrorLaunchOutOfResources."
+    )
+
+
+def test_adding_bounds_shows_its_price():
+    checked = Checked(ring() + run("k<<<4, 1024>>>(v);"))
+    (fix,) = checked.fixes("launch-registers")
+    assert fix.title.startswith("Add `__launch_bounds__(1024)`: ~1")
+    assert " to 64 registers, launch fits, ~" in fix.title and " B spilled" in fix.title
+    assert checked.applied(fix)[MAIN].startswith("__global__ void __launch_bounds__(1024) k(float *v)")
+
+
+def test_the_bound_covers_the_largest_launch():
+    checked = Checked(ring() + run("k<<<4, 768>>>(v);", "k<<<4, 1024>>>(v);"))
+    assert "__launch_bounds__(1024) k" in checked.fixed("launch-registers")
+
+
+def test_maxnreg_is_lowered_as_it_cannot_stand_beside_bounds():
+    checked = Checked(ring("__global__ void __maxnreg__(128) k(float *v)") + run("k<<<4, 1024>>>(v);"))
+    assert "void __maxnreg__(64) k" in checked.fixed("launch-registers")
+
+
+@each(
+    variable=run("const int t = 1024;", "k<<<(n + t - 1) / t, t>>>(v);"),
+    dim3=run("dim3 b(1024);", "dim3 g((n + b.x - 1) / b.x);", "k<<<g, b>>>(v);"),
+    macro="#define T 1024\n" + run("k<<<n / T, T>>>(v);"),
+    constant="constexpr int T = 1024;\n" + run("k<<<n / T, T>>>(v);"),
+)
+def test_a_smaller_block_where_the_grid_follows(source):
+    checked = Checked(ring(cells=80) + source)
+    assert checked.fixed("launch-registers", "Use blocks") == checked.files[MAIN].replace("1024", "512")
+
+
+@each(
+    fixed_grid=run("const int t = 1024;", "k<<<4, t>>>(v);"),
+    two_literals=run("k<<<n / 1024, 1024>>>(v);"),
+    macro_used_elsewhere="#define T 1024\n__device__ float table[T];\n" + run("k<<<n / T, T>>>(v);"),
+    variable_used_elsewhere=run("int t = 1024;", "cudaMemset(v, 0, t);", "k<<<n / t, t>>>(v);"),
+)
+def test_no_smaller_block_where_other_code_depends_on_the_size(source):
+    assert [fix.title[:3] for fix in Checked(ring() + source).fixes("launch-registers")] == ["Add"]
+
+
+def test_registers_are_rounded_as_the_hardware_does():
+    checked = Checked(TRIVIAL + run("k<<<1, 400>>>(v);", "k<<<1, 384>>>(v);"))
+    assert [d.span.line for d in measured(checked, 162).diagnostics if d.code == "launch-registers"] == [3]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "source", "registers", "expected"),
+    [
+        (TRIVIAL, "nvcc", 65, ["error"]),
+        (TRIVIAL, "nvcc", 64, []),
+        (TRIVIAL, "nvrtc", 65, ["warning"]),
+        (ring(), "nvrtc", 65, ["error"]),
+        (ring(), "nvrtc", 64, []),
+        (ring(), "nvcc", 64, []),
+    ],
+    ids=["nvcc over", "nvcc fits", "nvrtc alone", "nvrtc and estimate", "nvrtc fits", "nvcc overrules"],
+)
+def test_measured_figures_settle_the_severity(kernel, source, registers, expected):
+    checked = Checked(kernel + run("k<<<1, 1024>>>(v);"))
+    assert levels(measured(checked, registers, source), "launch-registers") == expected
+
+
+@pytest.mark.parametrize("doubt", [{"stale": True}, {"instantiated": False}], ids=str)
+def test_doubtful_figures_make_no_error(doubt):
+    checked = Checked(ring() + run("k<<<1, 1024>>>(v);"))
+    report = replace(checked.bare, functions=(replace(checked.bare.functions[0], **doubt),))
+    assert levels(diagnose(report, checked.settings), "launch-registers") == ["warning"]
+
+
+def test_a_range_that_straddles_the_limit_is_a_warning():
+    checked = Checked(ring() + run("k<<<1, 1024>>>(v);"))
+    (kernel,) = checked.bare.functions
+    unsure = replace(kernel, targets={"sm_90": replace(kernel.targets["sm_90"], registers_low=64)})
+    assert levels(diagnose(replace(checked.bare, functions=(unsure,)), checked.settings), "launch-registers") == [
+        "warning"
+    ]
+
+
+def test_only_the_heavy_instance_is_reported():
+    kernel = ring("template <int N> __global__ void k(float *v)", "N")
+    check(kernel + run("k<16><<<1, 1024>>>(v);", "k<112><<<1, 1024>>>(v);  // <- launch-registers error"))
+
+
+def test_registers_of_a_callee_count():
+    source = ring("__device__ void work(float *v)") + "__global__ void k(float *v) { work(v); }\n"
+    assert check(source + run("k<<<1, dim3(32, 32)>>>(v);  // <- launch-registers error")).fixes("launch-registers")
+
+
+def test_a_kernel_in_a_header_is_fixed_there():
+    checked = check('#include "k.cuh"\n' + run("k<<<1, 1024>>>(v);  // <- launch-registers") + "//- k.cuh\n" + ring())
+    assert "__launch_bounds__(1024)" in checked.fixed("launch-registers", path=FOLDER + "k.cuh")
+
+
+# launch-block-size and launch-grid-size
+
+
+def test_swapped_arguments_are_swapped_back():
+    checked = check(TRIVIAL + run("int t = 256, g = 4096;", "k<<<t, (g)>>>(v);  // <- launch-block-size error"))
+    assert "k<<<(g), t>>>" in checked.fixed("launch-block-size") or "k<<<g, (t)>>>" in checked.fixed(
+        "launch-block-size"
+    )
+
+
+@each(one_block="k<<<1, 4096>>>(v);", unknown_grid="k<<<n, 4096>>>(v);", both_large="k<<<2048, 4096>>>(v);")
+def test_no_swap_that_makes_a_bad_block(source):
+    assert Checked(TRIVIAL + run(source)).fixes("launch-block-size") == []
+
+
+@each(
+    y="k<<<dim3(1, 65536), 32>>>(v);",
+    z="k<<<dim3(n, n, 70000), 32>>>(v);",
+    x="k<<<1u << 31, 32>>>(v);",
+    member="dim3 g; g.y = 1 << 20; k<<<g, 32>>>(v);",
+    zero="k<<<100 / 256, 256>>>(v);",
+    zero_after_ceil="k<<<ceil(100 / 256), 256>>>(v);",
+)
+def test_bad_grid(source):
+    check(TRIVIAL + run(source + "  // <- launch-grid-size error"))
+
+
+def test_limits_are_those_of_each_target():
+    source = TRIVIAL + run(
+        "k<<<65536, 512>>>(v);  // <- launch-grid-size", "k<<<1, 1024>>>(v);  // <- launch-block-size"
+    )
+    checked = check(source, "sm_13 sm_20 sm_86")
+    assert checked.one("launch-grid-size").message.startswith("Invalid grid size on sm_13 and sm_20: ")
+    assert checked.one("launch-block-size").message.startswith("Invalid block size on sm_13: ")
+
+
+def test_a_kernel_that_is_only_declared_still_has_limits():
+    check("__global__ void k(float *);\n" + run("k<<<0, 32>>>(v);  // <- launch-grid-size error"))
+
+
+# launch-exceeds-bounds
+
+
+@pytest.mark.parametrize(
+    ("before", "head", "after"),
+    [
+        ("", "__global__ void __launch_bounds__(128) k", "__global__ void __launch_bounds__(512) k"),
+        ("", "__launch_bounds__(128, 8) __global__ void k", "__launch_bounds__(512, 2) __global__ void k"),
+        ("#define T 128", "__global__ void __launch_bounds__(T) k", "__global__ void __launch_bounds__(512) k"),
+        ("#define B(n) __launch_bounds__(n)", "__global__ void B(128) k", "__global__ void __launch_bounds__(512) k"),
+        ("#define K __global__ __launch_bounds__(2 * 64)", "K void k", "__global__ __launch_bounds__(512) void k"),
+    ],
+)
+def test_the_bound_is_raised_where_it_is_used(before, head, after):
+    rest = "(float *v) { v[threadIdx.x] = 1; }\n" + run("k<<<8, dim3(32, 16)>>>(v);  // <- launch-exceeds-bounds error")
+    assert (
+        check(f"{before}\n{head}{rest}").fixed("launch-exceeds-bounds").lstrip() == f"{before}\n{after}{rest}".lstrip()
+    )
+
+
+def test_bounds_from_a_template_argument():
+    kernel = "template <int T> __global__ void __launch_bounds__(T) k(float *v) { v[threadIdx.x] = T; }\n"
+    check(kernel + run("k<256><<<1, 256>>>(v);", "k<128><<<1, 256>>>(v);  // <- launch-exceeds-bounds error"))
+
+
+def test_bounds_on_the_declaration():
+    declared = "__global__ void __launch_bounds__(128) k(float *v);\n"
+    check(declared + run("k<<<1, 256>>>(v);  // <- launch-exceeds-bounds error") + TRIVIAL)
+
+
+def test_one_fault_is_told_once():
+    kernel = ring("__global__ void __launch_bounds__(256) k(float *v)")
+    check(
+        kernel + run("k<<<1, 1024>>>(v); // <- launch-exceeds-bounds", "k<<<1, 2048>>>(v); // <- launch-block-size"),
+        ignore=QUIET,
+    )
+
+
+# launch-shared-memory; the limits were checked on an H200
+
+
+TILED = STAGED.replace(
+    "    extern", "    __shared__ float tile[8192];\n    tile[threadIdx.x] = 1;\n    extern"
+).replace("= stage[", "= tile[5] + stage[")
+TEMPLATED = "template <class T> " + STAGED.replace("float *v", "T *v")
+FAULT = "  // <- launch-shared-memory error"
+
+
+@each(
+    one_byte_over=STAGED + run("k<<<1, 256, 49153>>>(v);" + FAULT),
+    sizeof=STAGED + run("size_t bytes = 128 * 128 * sizeof(float);", "k<<<n, 256, bytes, 0>>>(v);" + FAULT),
+    with_static=TILED + run("k<<<1, 256, 16385>>>(v);" + FAULT),
+    opt_in_too_small=STAGED + run(OPT_IN.format("k", 65536), "k<<<1, 256, 80000>>>(v);" + FAULT),
+    small_opt_in_lowers_the_limit=STAGED + run(OPT_IN.format("k", 1024), "k<<<1, 256, 2048>>>(v);" + FAULT),
+    opt_in_refused=STAGED + run(OPT_IN.format("k", 300000), "k<<<1, 256, 80000>>>(v);" + FAULT),
+    opt_in_too_late=STAGED + run("k<<<1, 256, 80000>>>(v);" + FAULT, OPT_IN.format("k", 80000)),
+    other_kernel=STAGED
+    + TRIVIAL.replace(" k(", " j(")
+    + run(OPT_IN.format("j", 80000), "k<<<1, 256, 80000>>>(v);" + FAULT),
+    other_instance=TEMPLATED + run(OPT_IN.format("k<int>", 80000), "k<float><<<1, 256, 80000>>>(v);" + FAULT),
+    other_attribute=STAGED
+    + run(
+        "cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, 100);",
+        "k<<<1, 256, 80000>>>(v);" + FAULT,
+    ),
+    deduced=TEMPLATED + run("k<<<1, 256, 80000>>>(v);" + FAULT),
+    overloaded=STAGED + STAGED.replace("float *v", "int *v") + run("k<<<1, 256, 80000>>>(v);" + FAULT),
+    braceless=STAGED + run("for (int i = 0; i < n; ++i)", "    k<<<1, 256, 80000>>>(v);" + FAULT),
+    before_else=STAGED + run("if (n) k<<<1, 256, 80000>>>(v);" + FAULT, "else n = 1;"),
+    in_macro=STAGED + "#define GO(bytes) k<<<1, 256, 2 * bytes>>>(v)\n" + run("if (n) GO(40000);" + FAULT),
+    launch_kernel=STAGED + run("void *a[] = {&v};", "cudaLaunchKernel((void *)k, 1, 256, a, 80000, 0);" + FAULT),
+    launch_ex=STAGED
+    + run(
+        "cudaLaunchConfig_t c = {};",
+        "c.gridDim = 1; c.blockDim = 256; c.dynamicSmemBytes = 80000;",
+        "cudaLaunchKernelEx(&c, k, v);" + FAULT,
+    ),
+    wrapper=STAGED
+    + f"void go(float *v, size_t s) {{ k<<<1, 256, s>>>(v); }}{FAULT}\n"
+    + run("go(v, 60000);", "go(v, 80000);"),
+)
+def test_missing_opt_in(source):
+    assert check(source, ignore=QUIET).fixes("launch-shared-memory")
+
+
+@each(
+    at_the_limit=STAGED + run("k<<<1, 256, 49152>>>(v);"),
+    at_the_limit_with_static=TILED + run("k<<<1, 256, 16384>>>(v);"),
+    unknown_size=STAGED + run("k<<<1, 256, n * 4096>>>(v);"),
+    most_of_the_target=STAGED + run(OPT_IN.format("k", 232448), "k<<<1, 256, 232448>>>(v);"),
+    refused_but_not_needed=STAGED + run(OPT_IN.format("k", 300000), "k<<<1, 256, 2048>>>(v);"),
+    unknown_opt_in=STAGED + run(OPT_IN.format("k", "n"), "k<<<1, 256, 80000>>>(v);"),
+    cast=STAGED + run(OPT_IN.format("(const void *)&k", 80000), "k<<<1, 256, 80000>>>(v);"),
+    conditional=STAGED
+    + run("static bool done;", f"if (!done) {OPT_IN.format('k', 80000)}", "k<<<1, 256, 80000>>>(v);"),
+    raised_in_between=STAGED
+    + run(OPT_IN.format("k", 60000), "k<<<1, 256, 60000>>>(v);", OPT_IN.format("k", 80000), "k<<<1, 256, 80000>>>(v);"),
+    in_another_function=STAGED + run("k<<<1, 256, 80000>>>(v);") + f"void init() {{ {OPT_IN.format('k', 80000)} }}",
+    in_a_helper=STAGED
+    + f"template <class K> void allow(K f, int s) {{ {OPT_IN.format('f', 's')} }}\n"
+    + run("allow(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
+    in_an_unseen_helper='#include "missing.h"\n' + STAGED + run("allow(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
+    of_any_kernel=STAGED + f"void allow(void *f) {{ {OPT_IN.format('f', 80000)} }}\n" + run("k<<<1, 256, 80000>>>(v);"),
+    in_a_static_initialiser=STAGED
+    + f"static auto done = {OPT_IN.format('k', 80000)}\n"
+    + run("k<<<1, 256, 80000>>>(v);"),
+    in_a_callback=STAGED
+    + run(f"std::call_once(flag, [] {{ {OPT_IN.format('k', 80000)} }});", "k<<<1, 256, 80000>>>(v);"),
+    through_a_variable=TEMPLATED + run("auto f = &k<float>;", OPT_IN.format("f", 80000), "f<<<1, 256, 80000>>>(v);"),
+)
+def test_enough_shared_memory(source):
+    assert not check(source, ignore=QUIET).all("launch-shared-memory")
+
+
+def test_the_opt_in_is_indented_like_the_launch():
+    source = STAGED + "void run(float *v) {\r\n\tconst int s = 80000;\r\n\tk<<<1, 256, s>>>(v);\r\n}\r\n"
+    fixed = Checked({MAIN: source.replace("\r", "").replace("\n", "\r\n")}).fixed("launch-shared-memory")
+    assert f";\r\n\t{OPT_IN.format('k', 's')}\r\n\tk<<<" in fixed
+
+
+def test_no_opt_in_helps_on_a_small_target():
+    checked = check(STAGED + run("k<<<1, 256, 144 * 1024>>>(v);" + FAULT), "sm_80 sm_86 sm_89", ignore=QUIET)
+    assert checked.one("launch-shared-memory").message == (
+        "Too much shared memory on sm_86 and sm_89: `k` asks for 144 KB, and the most that a block can have is 99 KB. "
+        "The launch fails with cudaErrorInvalidValue. Also on sm_80 (144 KB against 48 KB)."
+    )
+    assert checked.fixes("launch-shared-memory") == []
+
+
+@each(
+    may_be_kept_off_the_target=STAGED + run(OPT_IN.format("k", 150000), "if (n >= 90) k<<<1, 256, 150000>>>(v);"),
+    defined_elsewhere="__global__ void k(float *);\n" + run("k<<<1, 256, 80000>>>(v);"),
+)
+def test_doubt_about_shared_memory_is_a_warning(source):
+    assert levels(Checked(source, "sm_86").report, "launch-shared-memory") == ["warning"]
+
+
+def test_a_foreign_kernel_is_judged_on_its_own_targets():
+    checked = Checked(ring() + run("k<<<1, 1024, 80000>>>(v);"), "sm_80")
+    report = replace(checked.bare, targets=("sm_90",), functions=(), foreign=checked.bare.functions)
+    found = {d.code: (d.severity, " on sm_80: " in d.message) for d in diagnose(report, checked.settings).diagnostics}
+    assert found == {"launch-registers": ("error", True), "launch-shared-memory": ("warning", True)}
+
+
+# partial-warp, and what measured figures add
+
+
+@pytest.mark.parametrize(("threads", "reported"), [(1, 1), (24, 1), (25, 0), (48, 1), (49, 0), (72, 1), (100, 0)])
+def test_idle_lanes(threads, reported):
+    checked = Checked(TRIVIAL + run(f"k<<<n, {threads}>>>(v);", "k<<<dim3(1), dim3(1, 1)>>>(v);"))
+    assert levels(checked.report, "partial-warp") == ["information"] * reported
+
+
+@pytest.mark.parametrize(("registers", "reported"), [(64, 0), (65, 1), (68, 1), (69, 0)])
+def test_a_cliff_of_measured_registers(registers, reported):
+    checked = Checked(TRIVIAL + run("k<<<n, 256>>>(v);"))
+    assert levels(measured(checked, registers), "occupancy-cliff") == ["hint"] * reported
+
+
+def test_the_cliff_is_climbed_with_a_bound():
+    checked = Checked(ring(cells=60) + run("k<<<n, 256>>>(v);"))
+    assert not checked.all("occupancy-cliff")
+    (cliff,) = checked.priced(measured(checked, 66)).diagnostics
+    assert cliff.fixes[0].title.startswith("Add `__launch_bounds__(256, 4)`: 66 to 64 registers")
+
+
+def test_a_measurement_overrules_an_estimated_spill():
+    checked = Checked(ring("__global__ void __launch_bounds__(1024) k(float *v)"))
+    assert levels(measured(checked, 64, spill_store_bytes=0), "register-spill") == []
+    (spill,) = measured(checked, 64, spill_store_bytes=624).diagnostics
+    assert "`k` stores 624 B to local memory at 64 registers (nvcc 13.0)" in spill.message

@@ -1,0 +1,210 @@
+"""One fault, a block of 2,048 threads, written in many ways; and launches whose size only looks like that."""
+
+from tests.rules.harness import check
+from tests.rules.kernels import TRIVIAL, each
+
+HERE = "// <- launch-block-size error\n"
+
+
+def host(body, before=""):
+    return f"{before}\nvoid run(float *v, int n) {{\n{body}\n}}\n"
+
+
+TOO_LARGE = {
+    "literal": host(f"k<<<1, 2048>>>(v); {HERE}"),
+    "spaced_brackets": host(f"k << <1, 2048 >> > (v); {HERE}"),
+    "macro": host(f"k<<<n, THREADS>>>(v); {HERE}", "#define WARPS 64\n#define THREADS (WARPS * 32)"),
+    "launching_macro": host(f"GO(k, 2048); {HERE}", "#define GO(f, t) f<<<1, t>>>(v)"),
+    "do_while_macro": host(f"GO(2048); {HERE}", "#define GO(t) do { int b = t; k<<<1, b>>>(v); } while (0)"),
+    "constexpr": host(f"k<<<n, kThreads>>>(v); {HERE}", "constexpr int kThreads = 1 << 11;"),
+    "const_global": host(f"k<<<n, threads>>>(v); {HERE}", "static const unsigned threads = 2048u;"),
+    "const_global_dim3": host(f"k<<<n, block>>>(v); {HERE}", "const dim3 block(64, 32);"),
+    "enum": host(f"k<<<n, WIDE>>>(v); {HERE}", "enum { NARROW = 1024, WIDE = 2 * NARROW };"),
+    "scoped_enum": host(f"k<<<n, static_cast<int>(Size::wide)>>>(v); {HERE}", "enum class Size { wide = 2048 };"),
+    "namespace": host(f"k<<<n, cfg::threads>>>(v); {HERE}", "namespace cfg { inline constexpr int threads = 2048; }"),
+    "constexpr_function": host(f"k<<<n, twice(1024)>>>(v); {HERE}", "constexpr int twice(int x) { return 2 * x; }"),
+    "plain_function": host(
+        f"k<<<n, up(2000, 256)>>>(v); {HERE}", "int up(int a, int b) { return (a + b - 1) / b * b; }"
+    ),
+    "function_with_loop": host(
+        f"k<<<n, power(1500)>>>(v); {HERE}", "int power(int x) { int p = 1; while (p < x) p *= 2; return p; }"
+    ),
+    "function_returns_dim3": host(f"k<<<n, shape()>>>(v); {HERE}", "static dim3 shape() { return dim3(64, 32); }"),
+    "out_parameter": host(f"int t; pick(t);\nk<<<n, t>>>(v); {HERE}", "void pick(int &t) { t = 2048; }"),
+    "traits": host(
+        f"k<<<n, Tile<float>::threads>>>(v); {HERE}",
+        "template <class T> struct Tile { static constexpr int threads = 8192 / sizeof(T); };",
+    ),
+    "specialised_traits": host(
+        f"using Chosen = Tile<double>;\nk<<<n, Chosen::threads>>>(v); {HERE}",
+        "template <class T> struct Tile { enum { threads = 256 }; };\n"
+        "template <> struct Tile<double> { enum { threads = 2048 }; };",
+    ),
+    "variable_template": host(f"k<<<n, size<8>>>>(v); {HERE}", "template <int N> constexpr int size = 256 * N;"),
+    "struct_of_settings": host(
+        f"Plan p{{4, 2048}};\nk<<<p.blocks, p.threads>>>(v); {HERE}", "struct Plan { int blocks, threads; };"
+    ),
+    "default_members": host(f"Plan p;\nk<<<1, p.block>>>(v); {HERE}", "struct Plan { dim3 block{64, 32}; };"),
+    "array": host(f"const int sizes[] = {{256, 2048}};\nk<<<n, sizes[1]>>>(v); {HERE}"),
+    "dim3_temporary": host(f"k<<<n, dim3(64, 32)>>>(v); {HERE}"),
+    "dim3_three": host(f"dim3 block(16, 16, 8);\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_braces": host(f"dim3 block{{64, 32}};\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_copy_list": host(f"const dim3 block = {{64, 32, 1}};\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_from_int": host(f"dim3 block = 2048;\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_auto": host(f"auto block = dim3(64, 32);\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_members": host(f"dim3 block;\nblock.x = 64;\nblock.y = 32;\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_chained": host(f"dim3 block;\nblock.x = block.y = 64;\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_scaled": host(f"dim3 block(32, 32);\nblock.y *= 2;\nk<<<n, block>>>(v); {HERE}"),
+    "dim3_reassigned": host(f"dim3 b(16, 16);\nk<<<n, b>>>(v);\nb = dim3(64, 32);\nk<<<n, b>>>(v); {HERE}"),
+    "dim3_partly_known": host(f"k<<<1, dim3(2048, n)>>>(v); {HERE}"),
+    "deep_z": host(f"k<<<1, dim3(1, 1, 128)>>>(v); {HERE}"),
+    "zero": host(f"int t = 16 / 32;\nk<<<1, t>>>(v); {HERE}"),
+    "negative": host(f"int t = -32;\nk<<<1, t>>>(v); {HERE}"),
+    "std_max": host(f"k<<<n, std::max(256, 2048)>>>(v); {HERE}", "#include <algorithm>"),
+    "ceil": host(f"k<<<n, (int)ceil(4095 / 2.0)>>>(v); {HERE}"),
+    "ternary": host(f"const bool wide = true;\nk<<<n, wide ? 2048 : 256>>>(v); {HERE}"),
+    "known_branch": host(f"int t = 256;\nif (sizeof(float) == 4) t = 2048;\nk<<<n, t>>>(v); {HERE}"),
+    "branches_agree": host(f"int t;\nif (n) t = 2048; else t = 2048;\nk<<<n, t>>>(v); {HERE}"),
+    "under_condition": host(f"if (n > 0)\n    k<<<n, 2048>>>(v); {HERE}"),
+    "after_early_return": host(f"if (n == 0) return;\nk<<<n, 2048>>>(v); {HERE}"),
+    "in_loop": host(f"int t = 2048;\nfor (int i = 0; i < n; ++i) k<<<n, t>>>(v); {HERE}"),
+    "in_long_loop": host(f"dim3 b(64, 32);\nfor (int i = 0; i < 100000; ++i) {{\nk<<<n, b>>>(v); {HERE}}}"),
+    "in_while": host(f"int t = 2048;\nwhile (n--) k<<<1, t>>>(v); {HERE}"),
+    "in_sweep": host(f"for (int t = 256; t <= 2048; t *= 2) k<<<n, t>>>(v); {HERE}"),
+    "after_loop": host(f"int t = 1;\nwhile (t < 2000) t <<= 1;\nk<<<n, t>>>(v); {HERE}"),
+    "printed_first": host(f'int t = 2048;\nprintf("%d", t);\nk<<<n, t>>>(v); {HERE}', "#include <cstdio>"),
+    "streamed_first": host(
+        f"int t = 2048;\nstd::cout << t << std::endl;\nk<<<n, t>>>(v); {HERE}", "#include <iostream>"
+    ),
+    "with_stream": host(f"cudaStream_t s;\ncudaStreamCreate(&s);\nk<<<n, 2048, 0, s>>>(v); {HERE}"),
+    "in_try": host(f"try {{\nk<<<n, 2048>>>(v); {HERE}}} catch (...) {{}}"),
+    "in_lambda": host(f"int t = 2048;\nauto go = [&] {{ k<<<n, t>>>(v); }}; {HERE}go();"),
+    "lambda_argument": host(f"auto go = [&](int t) {{ k<<<n, t>>>(v); }}; {HERE}go(2048);"),
+    "kernel_pointer": host(f"auto kernel = k;\nkernel<<<n, 2048>>>(v); {HERE}"),
+    "wrapper": host("go(v, 256);\ngo(v, 2048);", f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}"),
+    "wrapper_of_dim3": host("go(v, dim3(64, 32));", f"void go(float *v, const dim3 &b) {{ k<<<1, b>>>(v); }} {HERE}"),
+    "wrapper_default": host("go(v);", f"void go(float *v, int t = 2048) {{ k<<<1, t>>>(v); }} {HERE}"),
+    "two_wrappers": host(
+        "outer(v, 1024);",
+        f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}void outer(float *v, int t) {{ go(v, 2 * t); }}",
+    ),
+    "template_wrapper": host("go<2048>(v);", f"template <int T> void go(float *v) {{ k<<<1, T>>>(v); }} {HERE}"),
+    "generic_wrapper": host(
+        "go(k, 2048, v);", f"template <class K, class... A> void go(K f, int t, A... a) {{ f<<<1, t>>>(a...); }} {HERE}"
+    ),
+    "method": f"struct Solver {{\nstatic constexpr int T = 2048;\nvoid step(float *v) {{ k<<<1, T>>>(v); }} {HERE}}};",
+    "method_outside": f"struct S {{ void step(float *v); }};\nvoid S::step(float *v) {{ k<<<1, 2048>>>(v); }} {HERE}",
+    "class_template": host(
+        "S<2048>::go(v);", f"template <int T> struct S {{ static void go(float *v) {{ k<<<1, T>>>(v); }} }}; {HERE}"
+    ),
+    "launch_kernel": host(
+        f"void *args[] = {{&v}};\ncudaLaunchKernel((void *)k, dim3(1), dim3(2048), args, 0, 0); {HERE}"
+    ),
+    "launch_kernel_checked": host(
+        f"void *args[] = {{&v}};\nCHECK(cudaLaunchKernel(reinterpret_cast<const void *>(&k), 1, 2048, args)); {HERE}",
+        "#define CHECK(call) do { if ((call) != cudaSuccess) return; } while (0)",
+    ),
+    "cooperative": host(
+        f"void *args[] = {{&v}};\ncudaLaunchCooperativeKernel((void *)k, 1, dim3(64, 32), args); {HERE}"
+    ),
+    "launch_ex": host(
+        f"cudaLaunchConfig_t c = {{}};\nc.gridDim = 1;\nc.blockDim = dim3(2048);\ncudaLaunchKernelEx(&c, k, v); {HERE}"
+    ),
+    "launch_ex_members": host(
+        f"cudaLaunchConfig_t c = {{0}};\nc.gridDim = dim3(n);\nc.blockDim = {{64, 32, 1}};\n"
+        f"c.stream = 0;\ncudaLaunchKernelEx(&c, k, v); {HERE}"
+    ),
+    "launch_ex_aggregate": host(
+        f"cudaLaunchConfig_t c{{dim3(1), dim3(2048), 0}};\ncudaLaunchKernelEx(&c, k, v); {HERE}"
+    ),
+}
+
+ONLY_LOOKS_SO = {
+    "at_the_limit": host("k<<<n, dim3(32, 32)>>>(v);\nk<<<n, dim3(4, 4, 64)>>>(v);"),
+    "parameter": host("k<<<1, n>>>(v);"),
+    "lowered_in_branch": host("int t = 2048;\nif (n < t) t = 256;\nk<<<1, t>>>(v);"),
+    "lowered_always": host("int t = 2048;\nt /= 4;\nk<<<1, t>>>(v);"),
+    "clamped": host("int t = 2048;\nif (t > 1024) t = 1024;\nk<<<1, t>>>(v);"),
+    "clamped_by_min": host("k<<<1, std::min(2048, n)>>>(v);\nk<<<1, min(2048, 512)>>>(v);", "#include <algorithm>"),
+    "halved_in_loop": host("int t = 2048;\nwhile (t > n) t /= 2;\nk<<<1, t>>>(v);"),
+    "halved_until_legal": host("int t = 4096;\nwhile (t > 1024) t >>= 1;\nk<<<1, t>>>(v);"),
+    "grows_in_loop": host("int t = 0;\nfor (int i = 0; i < n; ++i) t += 32;\nk<<<1, t>>>(v);"),
+    "set_in_long_loop": host("int t = 0;\nfor (int i = 0; i < 100000; ++i) if (i == 99999) t = 32;\nk<<<1, t>>>(v);"),
+    "set_by_earlier_pass": host("int t = 0;\nfor (int i = 0; i < n; ++i) { if (i) k<<<1, t>>>(v); t = 64; }"),
+    "set_in_switch": host("int t = 0;\nswitch (n) { case 1: t = 64; break; default: t = 128; }\nk<<<1, t>>>(v);"),
+    "set_after_goto": host("int t = 2048;\ngoto pick;\nstart: k<<<1, t>>>(v);\nreturn;\npick: t = 64;\ngoto start;"),
+    "set_in_catch": host("int t = 0;\ntry { risky(); } catch (...) { t = 64; }\nk<<<1, t>>>(v);", "void risky();"),
+    "set_by_short_circuit": host("int t = 0;\nn > 0 && (t = 64);\nk<<<1, t>>>(v);"),
+    "read_by_scanf": host('int t = 0;\nscanf("%d", &t);\nk<<<1, t>>>(v);', "#include <cstdio>"),
+    "read_from_stream": host("int t = 0;\nstd::cin >> t;\nk<<<1, t>>>(v);", "#include <iostream>"),
+    "occupancy_api": host("int g = 0, t = 0;\ncudaOccupancyMaxPotentialBlockSize(&g, &t, k);\nk<<<g, t>>>(v);"),
+    "copied_from_device": host("int t = 0;\ncudaMemcpy(&t, v, 4, cudaMemcpyDeviceToHost);\nk<<<1, t>>>(v);"),
+    "declared_by_reference": host("int t = 0;\npick(t);\nk<<<1, t>>>(v);", "void pick(int &t);"),
+    "undeclared_callee": host("int t = 0;\npick(t);\nk<<<1, t>>>(v);", '#include "missing.h"'),
+    "unknown_method": host('int t = 0;\nOptions o;\no.get("t", t);\nk<<<1, t>>>(v);', '#include "missing.h"'),
+    "address_kept": host("int t;\nwatch(&t);\nt = 0;\nparse();\nk<<<1, t>>>(v);", "void watch(int *);\nvoid parse();"),
+    "dim3_by_pointer": host("dim3 b(0);\npick(&b);\nk<<<1, b>>>(v);", "void pick(dim3 *);"),
+    "through_pointer": host("int t = 2048;\nint *p = &t;\n*p = 256;\nk<<<1, t>>>(v);"),
+    "through_reference": host("int t = 2048;\nint &r = t;\nr = 256;\nk<<<1, t>>>(v);"),
+    "through_either_pointer": host("int t = 0, u = 0;\nint *p = n ? &t : &u;\n*p = 64;\nk<<<1, t>>>(v);"),
+    "unknown_element": host("int t[2] = {0, 0};\nt[n] = 64;\nk<<<1, t[0]>>>(v);"),
+    "swapped_values": host("int g = 256, t = 2048;\nstd::swap(g, t);\nk<<<g, t>>>(v);", "#include <utility>"),
+    "tied": host("int g = 0, t = 0;\nstd::tie(g, t) = plan();\nk<<<g, t>>>(v);", '#include "missing.h"'),
+    "set_by_lambda": host("int t = 2048;\nauto lower = [&] { t = 256; };\nlower();\nk<<<1, t>>>(v);"),
+    "set_by_callback": host("int t = 0;\nvisit([&](int x) { t = x; });\nk<<<1, t>>>(v);", '#include "missing.h"'),
+    "set_by_method": host("Plan p;\np.fit(n);\nk<<<1, p.t>>>(v);", "struct Plan { int t = 0; void fit(int); };"),
+    "set_by_constructor": host("Plan p(n);\nk<<<1, p.t>>>(v);", "struct Plan { int t = 0; Plan(int); };"),
+    "mutable_global": host("k<<<1, threads>>>(v);", "int threads = 0;"),
+    "static_local": host("static int t = 0;\nif (n) k<<<1, t>>>(v);\nt = 64;"),
+    "member": "struct S { int t = 0; void go(float *v) { k<<<1, t>>>(v); } };",
+    "shadowed": host("const int t = 256;\nk<<<1, t>>>(v);", "constexpr int t = 2048;"),
+    "inner_scope": host("int t = 256;\n{ int t = 2048; n += t; }\nk<<<1, t>>>(v);"),
+    "dead_branch": host("const int t = 2048;\nif (t <= 1024) k<<<1, t>>>(v);"),
+    "dead_after_return": host("int t = 2048;\nif (t > 1024) return;\nk<<<1, t>>>(v);"),
+    "dead_after_exit": host("int t = 2048;\nif (t > 1024) exit(1);\nk<<<1, t>>>(v);"),
+    "dead_after_throw": host("int t = 2048;\nif (t > 1024) throw 1;\nk<<<1, t>>>(v);"),
+    "if_constexpr": host(
+        "go<2048>(v);", "template <int T> void go(float *v) { if constexpr (T < 2048) k<<<1, T>>>(v); }"
+    ),
+    "preprocessed_away": host("#if 0\nk<<<1, 2048>>>(v);\n#endif"),
+    "commented_out": host('// k<<<1, 2048>>>(v);\nconst char *s = "k<<<1, 2048>>>(v)";'),
+    "wrapper_skips_empty": host("go(v, 0);", "void go(float *v, int t) { if (t == 0) return; k<<<1, t>>>(v); }"),
+    "wrapper_default_unused": host("go(v, 256);", "void go(float *v, int t = 2048) { k<<<1, t>>>(v); }"),
+    "sweep_stops_in_time": host("for (int t = 32; t <= 1024; t *= 2) k<<<n, t>>>(v);"),
+    "sweep_breaks_at_run_time": host("for (int t = 32; t <= 4096; t *= 2) { if (t > n) break; k<<<1, t>>>(v); }"),
+    "asks_the_device": host(
+        "cudaDeviceProp p;\ncudaGetDeviceProperties(&p, 0);\nif (p.maxThreadsPerBlock >= 2048) k<<<1, 2048>>>(v);"
+    ),
+    "asks_then_returns": host(
+        "int most;\ncudaDeviceGetAttribute(&most, cudaDevAttrMaxThreadsPerBlock, 0);\n"
+        "if (most < 2048) return;\nk<<<1, 2048>>>(v);"
+    ),
+}
+
+
+@each(**TOO_LARGE)
+def test_block_is_too_large(source):
+    assert check(TRIVIAL + source, ignore=["partial-warp"]).all("launch-block-size")
+
+
+@each(**ONLY_LOOKS_SO)
+def test_block_is_legal_or_unknown(source):
+    assert not check(TRIVIAL + source).report.diagnostics
+
+
+def test_one_branch_of_a_run_time_choice_is_a_warning():
+    check(
+        TRIVIAL
+        + host("""switch (n) {
+        case 1: k<<<1, 1024>>>(v); break;
+        case 2: k<<<1, 2048>>>(v); break;  // <- launch-block-size warning
+        }""")
+    )
+
+
+def test_the_call_that_supplied_the_size_is_linked():
+    diagnostic = check(TRIVIAL + TOO_LARGE["wrapper"]).one("launch-block-size")
+    assert [(span.line, text) for span, text in diagnostic.related] == [
+        (6, "with the sizes from this call"),
+        (1, "`k` is defined here"),
+    ]
