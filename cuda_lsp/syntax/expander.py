@@ -7,10 +7,11 @@ painted and never expands. Tokens of a body take the place of the use; tokens of
 
 from collections.abc import Callable
 from itertools import compress, count
+from operator import itemgetter
 
 from cuda_lsp.syntax import limits, literals
 from cuda_lsp.syntax.lexer import Run, lex
-from cuda_lsp.syntax.macros import PREDEFINED, Definition, Macro, Piece, Step, parse_macro
+from cuda_lsp.syntax.macros import PREDEFINED, Definition, Macro, Step, parse_macro
 from cuda_lsp.syntax.options import ARCH_PREFIX
 from cuda_lsp.syntax.stream import (
     FILE_BITS,
@@ -30,8 +31,10 @@ from cuda_lsp.syntax.stream import (
 Token = tuple[str, int, int, bool, bool, Home | None]  # text, start, end, follows a space, painted, home
 
 COMPUTED = Definition("")
+_TEXT = itemgetter(0)
+_LITERAL = Step.TOKEN  # looking it up in its class is slow
 _END_MARKER: Token = ("", 0, 0, False, False, None)
-_ONE_ARGUMENT = Macro(1, True, (), ())
+_ONE_ARGUMENT = Macro(1, True, (), None)
 _PREDICATES = frozenset({"__has_include", "__has_include_next"})
 # The two that name the target are computed only on the host pass, to notice that they were asked for.
 BUILT_IN = dict.fromkeys(
@@ -95,6 +98,7 @@ class Expander:
         self.starved = False  # a use ran past the end of the text
         self._source = Run()
         self._position = 0
+        self._unexpanded = 0
         self._disabled: dict[str, None] = {}
         self._invocations: list[Invocation] = []
         self._counter = count()
@@ -109,9 +113,9 @@ class Expander:
 
     def expand(self, source: Run, out: Stream) -> None:
         self._source = source
-        done = 0
+        done = self._unexpanded = 0
         for index in compress(count(), map(self.table.__contains__, source.texts)):
-            if index < done:
+            if index < done or index < self._unexpanded:
                 continue
             self._position = index + 1
             tokens = self._attempt([_token(source, index)], from_source=True)
@@ -149,6 +153,7 @@ class Expander:
             return None
         except _LimitError as error:
             self.events.append(Event(start, end, Kind.NOTE, f"This macro is not expanded: {error}."))
+            self._unexpanded = self._position  # the uses in its arguments would only fail again
             return None
         finally:
             self._disabled.clear()
@@ -200,9 +205,12 @@ class Expander:
             self._spend(len(replacement) + 1)
             if replacement:
                 replacement[0] = _with_space(replacement[0], spaced)
-            disabled[name] = None
-            pending.append(_END_MARKER)
-            pending += reversed(replacement)
+            if table.keys().isdisjoint(map(_TEXT, replacement)):
+                out += replacement
+            else:
+                disabled[name] = None
+                pending.append(_END_MARKER)
+                pending += reversed(replacement)
         return out
 
     def _opens(self, pending: list[Token], from_source: bool) -> bool:
@@ -224,7 +232,7 @@ class Expander:
         while True:
             token = pending.pop() if pending else self._pull(from_source)
             text = token[0]
-            self._spend(1)
+            self._fuel -= 1
             if not text:
                 self._disabled.popitem()
                 continue
@@ -243,6 +251,7 @@ class Expander:
                     separators.append(token[1])
                     continue
             arguments[-1].append(token)
+        self._spend(1)
         if macro.variadic and len(arguments) == wanted - 1:
             arguments.append([])
         if len(arguments) != wanted and (wanted or arguments != [[]]):
@@ -269,32 +278,34 @@ class Expander:
 
         def expansion(parameter: int) -> list[Token]:
             if parameter not in expanded:
-                expanded[parameter] = self._rescan(arguments[parameter][::-1], False, depth + 1)
+                tokens = arguments[parameter]
+                is_plain = self.table.keys().isdisjoint(map(_TEXT, tokens))
+                expanded[parameter] = tokens if is_plain else self._rescan(tokens[::-1], False, depth + 1)
             return expanded[parameter]
 
         has_home = macro.parameters is None and serial != PREDEFINED
-        bare = macro.body != macro.bare_body and not expansion(len(arguments) - 1)
+        body = macro.body if macro.bare_body is None or expansion(len(arguments) - 1) else macro.bare_body
         out: list[Token] = []
         left_is_empty = False
-        for piece in macro.bare_body if bare else macro.body:
-            step = piece.step
+        for step, text, parameter, spaced, pasted, offset, end_offset in body:
             tokens: list[Token]
-            if step is Step.TOKEN:
-                home = Home(serial, piece.start, piece.end) if has_home else None
-                tokens = [(piece.text, start, end, piece.spaced, False, home)]
+            if step is _LITERAL:
+                tokens = [(text, start, end, spaced, False, Home(serial, offset, end_offset) if has_home else None)]
             elif step is Step.QUOTED:
-                tokens = [(_quote(arguments[piece.parameter]), start, end, piece.spaced, False, None)]
+                tokens = [(_quote(arguments[parameter]), start, end, spaced, False, None)]
                 self._spend(len(tokens[0][0]) // 8)
             elif step is Step.NOTHING:
                 tokens = []
             else:
-                tokens = expansion(piece.parameter) if step is Step.EXPANDED else arguments[piece.parameter]
+                tokens = expansion(parameter) if step is Step.EXPANDED else arguments[parameter]
                 if len(out) > self._fuel:
                     self._spend(len(out))
-                if tokens and tokens[0][3] != piece.spaced:
-                    tokens = [_with_space(tokens[0], piece.spaced), *tokens[1:]]
-            if piece.pasted and not left_is_empty:
-                self._paste(out, tokens, _swallows_comma(macro, piece), start, end)
+                if tokens and tokens[0][3] != spaced:
+                    tokens = [_with_space(tokens[0], spaced), *tokens[1:]]
+            if pasted and not left_is_empty:
+                # GNU's `, ## __VA_ARGS__`
+                swallows_comma = macro.variadic and step is Step.VERBATIM and parameter + 1 == macro.parameters
+                self._paste(out, tokens, swallows_comma, start, end)
             else:
                 out += tokens
                 left_is_empty = not tokens
@@ -356,11 +367,6 @@ class Expander:
 
 def _with_space(token: Token, spaced: bool) -> Token:
     return token[0], token[1], token[2], spaced, token[4], token[5]
-
-
-def _swallows_comma(macro: Macro, piece: Piece) -> bool:
-    """GNU's `, ## __VA_ARGS__`."""
-    return macro.variadic and piece.step is Step.VERBATIM and piece.parameter + 1 == macro.parameters
 
 
 def _escape(text: str) -> str:

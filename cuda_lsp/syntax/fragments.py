@@ -75,7 +75,7 @@ class Fragments(ABC):
         self._firsts, self._stops = skeleton.firsts, skeleton.stops
         try:
             return convert(root)
-        except MisparseError:
+        except (MisparseError, RecursionError):  # there is no limit to nesting without brackets, as in `- - - x`
             self.broken = broken
             self._patience -= skeleton.stops[-1] - skeleton.firsts[0]
             return None

@@ -8,4 +8,4 @@ MAX_NESTING = 256  # brackets within brackets, and macro uses within arguments
 MAX_EXPANSION_TOKENS = 500_000  # read and written for one use of a macro
 MAX_UNIT_EXPANSION_TOKENS = 3_000_000
 MAX_INITIALIZER_TOKENS = 20_000  # a longer table keeps its length and loses its values
-MAX_ITEM_TOKENS = 1_000_000  # of one declaration, not counting such tables
+MAX_BODY_TOKENS = 500_000  # of one function

@@ -36,7 +36,7 @@ class Macro(NamedTuple):
     parameters: int | None  # None if object-like
     variadic: bool
     body: tuple[Piece, ...]
-    bare_body: tuple[Piece, ...]  # for a use without variable arguments
+    bare_body: tuple[Piece, ...] | None  # for a use without variable arguments, if that differs
 
 
 @lru_cache(maxsize=8192)
@@ -78,7 +78,12 @@ def parse_macro(directive: str) -> Macro:
         return tuple(found)
 
     body = pieces(True)
-    return Macro(len(names) if function_like else None, variadic, body, pieces(False) if variadic else body)
+    return Macro(
+        len(names) if function_like else None,
+        variadic,
+        body,
+        pieces(False) if variadic and "__VA_OPT__" in texts else None,
+    )
 
 
 def _choose(texts: list[str], first: int, with_optional: bool) -> list[int]:

@@ -100,8 +100,14 @@ def _outer(tokens: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def opens_function(head: Sequence[str]) -> bool:
     """Whether a `{` after these tokens opens a function's body."""
-    outer = [token for _, token in _outer(head)]
-    if "(" not in outer or "=" in outer:
+    if "(" not in head:
+        return False
+    outer = []
+    for _, token in _outer(head):
+        if token == "=":
+            return False
+        outer.append(token)
+    if "(" not in outer:
         return False
     parameters = outer.index("(")
     if not CLASS_KEYS.isdisjoint(outer[:parameters]):

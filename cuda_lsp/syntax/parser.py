@@ -28,7 +28,7 @@ def parse(item: Item) -> tuple[tuple[ast.Decl, ...], bool]:
     parser = Parser(item)
     try:
         declarations = parser.members(0, parser.phrase.size, in_class=False)
-    except RecursionError:  # nesting without brackets, as in `- - - x`
+    except RecursionError:  # classes within classes, if the stack is short
         return (), True
     return declarations, parser.broken
 
@@ -238,7 +238,7 @@ class Parser(Statements):
         while index < stop:
             text, following = texts[index], phrase.after(index)
             if text == "{":
-                too_long = following - index > limits.MAX_ITEM_TOKENS
+                too_long = following - index > limits.MAX_BODY_TOKENS
                 function.body = self._unread(index, following) if too_long else self.block(index)
                 return
             if phrase.after_decorations(index) > index:

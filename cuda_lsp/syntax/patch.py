@@ -15,7 +15,7 @@ from cuda_lsp.syntax.macros import Definition
 from cuda_lsp.syntax.options import Options
 from cuda_lsp.syntax.preprocessor import Mark, Preprocessor, Record, macro_table
 from cuda_lsp.syntax.splitter import Cut, Splitter
-from cuda_lsp.syntax.stream import MAIN_LIMIT, Inclusion, Kind, Source
+from cuda_lsp.syntax.stream import MAIN_LIMIT, Inclusion, Kind
 from cuda_lsp.syntax.unit import Unit
 
 _WHOLE_FILE = (Kind.NOTE, Kind.GLOBAL)
@@ -80,7 +80,7 @@ class Patcher:
         old = unit.record
         if any(event.kind is Kind.BARRIER and region.start <= event.start < region.end for event in old.events):
             raise _AfreshError
-        main = Source(old.files[0].source.path, text)
+        main = old.files[0].source.edited(text, region.start, region.end)
         part = LexedSource(main.path, text, region.start, region.end + region.growth)
         before, after = (old.marks[bisect_left(old.mark_offsets, offset) - 1] for offset in (region.start, region.end))
         new = Record([Inclusion(main, 0), *old.files[1:]])

@@ -97,7 +97,9 @@ class Preprocessor:
             self._include(f'"{name}"', 0, 0, entry=-1)
         self._mark(-1, [])
         if self._fits(main, 0, 0):
-            self._file(self.sources.get(main.path, main.text), 0)
+            source = self.sources.get(main.path, main.text)
+            self.record.files[0] = Inclusion(source, 0)  # so that all targets share one line index
+            self._file(source, 0)
 
     def resume(self, part: LexedSource, mark: Mark) -> Mark:
         """Preprocess a part of the main file, given the state before it. Gives the state after it."""

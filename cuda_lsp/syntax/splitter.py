@@ -7,26 +7,20 @@ author's layout says that it ends. The splitter notes how far it had to look, si
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import compress, count
+from itertools import accumulate, compress, count, repeat
 from typing import NamedTuple
 
 from cuda_lsp.syntax import limits, literals
-from cuda_lsp.syntax.outline import after_angles, after_group, opens_function
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, PACK, Event, Inclusion, Kind, Stream, indentation
-from cuda_lsp.syntax.words import (
-    ATTRIBUTES,
-    BUILTIN_TYPES,
-    CLASS_KEYS,
-    CLOSER,
-    SPECIFIERS,
-    STATEMENT_KEYWORDS,
-    is_name,
-    words,
-)
+from cuda_lsp.syntax.layout import LONGEST_HEAD, Layout
+from cuda_lsp.syntax.outline import after_group, opens_function
+from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, PACK, Event, Inclusion, Kind, Stream
+from cuda_lsp.syntax.words import ATTRIBUTES, CLOSER, CLOSERS, is_name, words
 
-_STRUCTURE = words("( ) { } ; __global__")
-_DECLARATION_STARTS = CLASS_KEYS | BUILTIN_TYPES | {*SPECIFIERS, "template", "namespace", "using"}
-_LONGEST_HEAD = 400  # tokens; how far back the start of a definition is sought
+_RESTARTS = words("__device__ __constant__ const constexpr struct typedef template namespace using")
+_STRUCTURE = _RESTARTS | words("( ) { } ; __global__")
+_DEPTH = dict.fromkeys(CLOSER, 1) | dict.fromkeys(CLOSERS, -1)
+_LOOKAHEAD = 8  # tokens after a keyword that the layout may consult
+_RESCANS = 8  # of each token, on average, before half-typed items are no longer cut back
 
 
 class Scope(NamedTuple):
@@ -62,6 +56,8 @@ class Splitter:
         self.events = events
         self.scope = scope
         self._structure = list(compress(count(), map(_STRUCTURE.__contains__, stream.texts)))
+        self._layout = Layout(stream, files)
+        self._patience = _RESCANS * len(stream.texts) + 100_000
         self._horizon = 0  # the tokens before it have been looked at
 
     def cuts(self) -> Iterator[Cut]:
@@ -71,7 +67,8 @@ class Splitter:
             if after == first:
                 opens = self._horizon <= first
                 after, body = self._item(first)
-                self._horizon = max(self._horizon, after)
+                self._saw(after - 1)
+                self._check_size(first, after, body)
                 yield self._cut(first, after, body, opens)
             first = after
 
@@ -99,7 +96,7 @@ class Splitter:
             return index + 1
         if token[0] == "#" and texts[index + 1 : index + 2] == ["("]:
             after = after_group(texts, index + 1)
-            self._horizon = max(self._horizon, after + (after == len(texts)))
+            self._saw(after - (after < len(texts)))
             if token == PACK:
                 self.scope = Scope(blocks, _repack(packing, texts[index + 2 : after]))
             return after
@@ -121,7 +118,7 @@ class Splitter:
         names: list[str] = []
         inline = False
         index = first
-        while index < min(len(texts), first + _LONGEST_HEAD):
+        while index < min(len(texts), first + LONGEST_HEAD):
             token = texts[index]
             if token == "{":
                 return tuple(names or ([] if head[0] == "inline" else [""])), index + 1
@@ -135,12 +132,12 @@ class Splitter:
             elif token not in ATTRIBUTES and (token != "namespace" or index > first + 1):
                 break
             index += 1
-        self._horizon = max(self._horizon, index + 1)
+        self._saw(index)
         return None
 
     def _item(self, first: int) -> tuple[int, int | None]:
         """Where the item ends, and where its function body opens."""
-        texts, structure = self.texts, self._structure
+        texts, structure, layout = self.texts, self._structure, self._layout
         opened: list[int] = []
         braces = 0
         body = None
@@ -148,153 +145,66 @@ class Splitter:
         for position in range(bisect_left(structure, first), len(structure)):
             index = structure[position]
             token = texts[index]
-            if token == ";":
-                if not opened:
-                    return index + 1, body
+            restart = first
+            if token == "(":
+                opened.append(index)
             elif token == ")":
                 if opened and texts[opened[-1]] == "(":
                     parameters = opened.pop()
+            elif token == ";":
+                if not opened:
+                    return index + 1, body
+            elif token == "{":
+                if not opened:
+                    body = index if self._opens_function(first, index) else None
+                elif body is not None or not braces:
+                    restart = layout.definition_start(first, parameters, index)
+                braces += 1
+                opened.append(index)
             elif token == "}":
-                if not braces:
+                if not braces or (braces == 1 and self.scope.blocks and layout.closes_namespace(first, index)):
                     return self._cut_back(first, index, index), body
                 while texts[opened.pop()] != "{":
                     pass
                 braces -= 1
                 if not opened and body is not None:
-                    return self._after_body(first, index), body
-            elif token == "__global__":
-                start = self._kernel_start(first, index, nested=bool(opened)) if index > first else first
-                if start > first:
-                    return self._cut_back(first, start, index), body
-            else:
-                if token == "{":
-                    if not opened:
-                        body = index if opens_function(texts[max(first, index - 10 * _LONGEST_HEAD) : index]) else None
-                    elif body is not None or not braces:
-                        start = self._definition_start(first, parameters, index)
-                        if start > first:
-                            return self._cut_back(first, start, index), body
-                    braces += 1
-                opened.append(index)
-                if len(opened) == limits.MAX_NESTING + 1:
-                    self._note_nesting(index)
+                    stop, seen = layout.after_body(first, index)
+                    self._saw(seen)
+                    return stop, body
+            elif index > first and token == "__global__":
+                restart = layout.kernel_start(first, index, nested=bool(opened))
+            elif index > first and not opened:
+                restart = layout.declaration_start(first, index)
+            if restart > first:
+                return self._cut_back(first, restart, index + _LOOKAHEAD * (token in _RESTARTS) + 1), body
         return self._cut_back(first, len(texts), len(texts)), body
 
-    def _after_body(self, first: int, brace: int) -> int:
-        """After the body's `}`, unless that is one too many: it is indented, and indented statements follow it."""
-        texts = self.texts
-        if not self._indent(brace) or self._at_margin(brace, first) or self._repeats_place(brace):
-            return brace + 1
-        has_statement = False
-        index = brace + 1
-        while index < len(texts) and texts[index] not in ("}", "__global__") and not self._at_margin(index, first):
-            assigns = texts[index] in ("=", "[", "+=") and texts[index - 2] in (";", "}")
-            has_statement |= assigns or texts[index] in STATEMENT_KEYWORDS
-            if texts[index] == "{" and not has_statement:
-                break
-            index = after_group(texts, index) if texts[index] in CLOSER else index + 1
+    def _saw(self, index: int) -> None:
         self._horizon = max(self._horizon, index + 1)
-        return index + 1 if has_statement and texts[index : index + 1] == ["}"] else brace + 1
 
-    def _repeats_place(self, index: int) -> bool:
-        """As the tokens of a macro's body do."""
-        return self.stream.starts[index] == self.stream.starts[index - 1]
-
-    def _note_nesting(self, index: int) -> None:
-        note = f"What is nested in more than {limits.MAX_NESTING} brackets is not read."
-        self.events.append(Event(self.stream.starts[index], self.stream.ends[index], Kind.NOTE, note))
-
-    def _indent(self, index: int) -> int | None:
-        place = self.stream.starts[index]
-        return indentation(self.files[place >> FILE_BITS].source.text, place % MAIN_LIMIT)
-
-    def _at_margin(self, index: int, first: int) -> bool:
-        """Whether a later token begins a line, no further in than the item's first line."""
-        indent = self._indent(index)
-        if indent is None or self._repeats_place(index):
-            return False
-        return indent <= (self._indent(first) or 0)
-
-    def _kernel_start(self, first: int, index: int, *, nested: bool) -> int:
-        """Where the declaration with this `__global__` begins; `first` if it is the item itself."""
-        start = self._line_start(first, index)
-        if not nested:
-            return first if start is None else self._with_preamble(first, start)
-        if start is None:
-            start = index
-            while start > first and self.texts[start - 1] in SPECIFIERS:
-                start -= 1
-        start = self._with_preamble(first, start)
-        if self.texts[index - 1] == "friend" or "friend" in self.texts[start : index + 2]:
-            self._horizon = max(self._horizon, index + 2)
-            return first
-        return start
-
-    def _definition_start(self, first: int, parameters: int, brace: int) -> int:
-        """Where a function definition with this `{` begins at the margin; `first` if there is none."""
-        texts = self.texts
-        if texts[brace - 1] not in (")", "const", "noexcept") or parameters < first + 2:
-            return first
-        before = texts[parameters - 2]
-        if not is_name(texts[parameters - 1]) or before in STATEMENT_KEYWORDS:
-            return first
-        if not before.isidentifier() and before not in ("*", "&", ">", "::"):
-            return first
-        start = self._line_start(first, parameters - 2)
-        return first if start is None else self._with_preamble(first, start)
-
-    def _line_start(self, first: int, index: int) -> int | None:
-        """The nearest token at the margin, from `index` back to the start of its statement."""
-        for start in range(index, max(first, index - _LONGEST_HEAD), -1):
-            if self.texts[start] in (";", "{", "}"):
-                return None
-            if self._at_margin(start, first):
-                return start
-        return None
-
-    def _with_preamble(self, first: int, start: int) -> int:
-        """Take in earlier lines that hold only a template header, specifiers and attributes."""
-        earliest = line = start
-        while line > first:
-            found = self._line_start(first, line - 1)
-            line = first if found is None else found
-            if start - line <= _LONGEST_HEAD and _is_preamble(self.texts[line:start]):
-                earliest = line
-        return earliest
+    def _opens_function(self, first: int, brace: int) -> bool:
+        return brace - first < 10 * LONGEST_HEAD and opens_function(self.texts[first:brace])
 
     def _cut_back(self, first: int, limit: int, seen: int) -> int:
-        """Where a half-typed item ends: at `limit`, or before it if the layout says so."""
-        texts = self.texts
-        self._horizon = max(self._horizon, seen + 1)
-        inside = False
-        declaration = limit
-        for index in range(first, limit):
-            token = texts[index]
-            if not inside:
-                inside = token in CLOSER
-            elif token == "}":
-                if self._at_margin(index, first):
-                    return index + 1
-            elif declaration == limit and token in _DECLARATION_STARTS and self._at_margin(index, first):
-                declaration = index
-        return declaration
+        self._saw(seen)
+        stop = self._layout.cut_back(first, limit)
+        self._patience -= limit - stop
+        if self._patience >= 0:
+            return stop
+        self._note(first, "Too many brackets are open here to tell where each declaration ends.")
+        return limit
 
+    def _check_size(self, first: int, stop: int, body: int | None) -> None:
+        """Say what the parser will leave out."""
+        if body is not None and stop - body > limits.MAX_BODY_TOKENS:
+            self._note(first, f"This function is not read: it has over {limits.MAX_BODY_TOKENS:,} tokens.")
+        if stop - first > limits.MAX_NESTING:
+            depths = accumulate(map(_DEPTH.get, self.texts[first:stop], repeat(0)))
+            if max(depths) > limits.MAX_NESTING:
+                self._note(first, f"What is nested in more than {limits.MAX_NESTING} brackets is not read.")
 
-def _is_preamble(tokens: list[str]) -> bool:
-    index = 0
-    while index < len(tokens):
-        token, following = tokens[index], tokens[index + 1 : index + 2]
-        if token == "template" and following == ["<"]:
-            index = after_angles([*tokens, ",", ";"], index + 1)
-        elif token in ATTRIBUTES and following == ["("]:
-            index = after_group([*tokens, ";"], index + 1)
-        elif token == "[":
-            index = after_group([*tokens, ";"], index)
-        elif token == "template" or (token in SPECIFIERS and token != "__global__") or literals.is_string(token):
-            index += 1
-        else:
-            return tokens[index:] == ["void"]
-    return index == len(tokens)
+    def _note(self, index: int, text: str) -> None:
+        self.events.append(Event(self.stream.starts[index], self.stream.ends[index], Kind.NOTE, text))
 
 
 def _repack(packing: tuple[int | None, ...], arguments: list[str]) -> tuple[int | None, ...]:

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from cuda_lsp.syntax.lexer import Run
@@ -20,6 +21,8 @@ MAIN_LIMIT = 1 << FILE_BITS  # places below it are in the main file
 UNROLL = "#unroll"
 PACK = "#pack"
 
+_FIRST, _STOP = attrgetter("first"), attrgetter("stop")
+
 
 class Source:
     def __init__(self, path: str, text: str) -> None:
@@ -29,6 +32,20 @@ class Source:
     @cached_property
     def lines(self) -> LineIndex:
         return LineIndex(self.text)
+
+    def edited(self, text: str, start: int, end: int) -> "Source":
+        """The same file with other text from `start` to `end`. A line index, if there is one, is carried over."""
+        source = Source(self.path, text)
+        if "lines" in vars(self):
+            growth, old = len(text) - len(self.text), self.lines.starts
+            lines = source.lines = LineIndex(text[start : end + growth])
+            lines.text = text
+            lines.starts = [
+                *old[: bisect_right(old, start)],
+                *[offset + start for offset in lines.starts[1:]],
+                *[offset + growth for offset in old[bisect_right(old, end) :]],
+            ]
+        return source
 
 
 class Inclusion(NamedTuple):
@@ -84,8 +101,8 @@ class Stream(Run):
 
     def uses_within(self, first: int, stop: int) -> list[Use]:
         """The uses that gave any of those tokens."""
-        low = bisect_right(self.uses, first, key=lambda use: use.stop)
-        return self.uses[low : bisect_left(self.uses, stop, low, key=lambda use: use.first)]
+        low = bisect_right(self.uses, first, key=_STOP)
+        return self.uses[low : bisect_left(self.uses, stop, low, key=_FIRST)]
 
 
 def indentation(text: str, offset: int) -> int | None:

@@ -97,7 +97,7 @@ class Unit:
         home = self._home(at)
         if home is None:
             return ()
-        return tuple(dict.fromkeys(self._span(*place) for place in self._sightings(self.record, home.serial)))
+        return tuple(sorted({self._span(*place) for place in self._sightings(self.record, home.serial)}))
 
     @cached_property
     def _numbers(self) -> dict[Item, int]:
