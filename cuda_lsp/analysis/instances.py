@@ -65,12 +65,12 @@ def contents(
     if not (item.is_kernel or is_searched or (is_own and item.is_device)):
         return found
     for definition, peers in definitions(program, item):
-        declaration = definition.declaration
+        function = definition.declaration
         if definition.is_kernel:
             found.kernels.append(definition)
-        if declaration.template == () and definition.is_kernel:
-            found.findings += _explicit_instance(declaration, definition.scope)
-        if declaration.template:
+        if function.template == () and definition.is_kernel:
+            found.findings += _explicit_instance(function, definition.scope)
+        if function.template:
             continue
         instance = overloads.defined(overloads.instance_of(definition, None), peers)
         if "__device__" in definition.specifiers and is_own:

@@ -4,7 +4,7 @@ In order: dead code goes, small branches become predication, loop invariants mov
 and values move down to the block that uses them.
 """
 
-from cuda_lsp.ir.values import COPY, SELECT, SIDE_EFFECTS, Block, Graph, Loop, Region, Value
+from cuda_lsp.ir.values import COPY, SELECT, SIDE_EFFECTS, Block, Graph, Loop, Operand, Region, Value
 
 PREDICATED_INSTRUCTIONS = 12  # the most that ptxas runs under predicates rather than branch round
 _NOT_PREDICATED = frozenset({"library", "barrier", "call", "warp", "mma", "atomic"})
@@ -67,7 +67,7 @@ def _may_read(user: Value, position: int) -> bool:
     return type(pointer) is not Value or user.region is not pointer.region
 
 
-def _replace_copy(user: Value, position: int) -> object:
+def _replace_copy(user: Value, position: int) -> Operand:
     source = user.args[position]
     while type(source) is Value and source.op is COPY:
         source = source.args[0]

@@ -14,18 +14,15 @@ from cuda_lsp.syntax import ast
 
 _OPCODE = re.compile(r"(?:^|[;{}])\s*(?:\w+:\s+)?(?:@!?%*\w+\s+)?([a-z][\w.:]*)")
 # The first that matches any opcode of the statement decides.
-_KINDS: list[tuple[re.Pattern[str], Kind]] = [
-    (re.compile(pattern), kind)
-    for pattern, kind in (
-        (r"bar\b|barrier|membar|fence|mbarrier|.*(wait|commit)|wgmma\.fence", "barrier"),
-        (r"w?g?mma|wmma\.mma|tcgen05\.mma", "mma"),
-        (r"atom|red\b", "atomic"),
-        (r"st\b|stmatrix|cp\.|wmma\.store|sust", "store"),
-        (r"ld\b|ldu|ldmatrix|wmma\.load|tcgen05\.ld", "load"),
-        (r"tex|tld4|suld", "texture"),
-        (r"shfl|vote|match|redux|activemask|movmatrix|elect", "warp"),
-    )
-]
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "barrier": re.compile(r"bar\b|barrier|membar|fence|mbarrier|.*(wait|commit)|wgmma\.fence"),
+    "mma": re.compile(r"mma|wgmma|wmma\.mma|tcgen05\.mma"),
+    "atomic": re.compile(r"atom|red\b"),
+    "store": re.compile(r"st\b|stmatrix|cp\.|wmma\.store|sust"),
+    "load": re.compile(r"ld\b|ldu|ldmatrix|wmma\.load|tcgen05\.ld"),
+    "texture": re.compile(r"tex|tld4|suld"),
+    "warp": re.compile(r"shfl|vote|match|redux|activemask|movmatrix|elect"),
+}
 _WIDTHS = {"l": 8, "d": 8}
 
 
@@ -33,7 +30,7 @@ _WIDTHS = {"l": 8, "d": 8}
 def _operation(text: str, has_outputs: bool, has_inputs: bool) -> tuple[Op, bool, bool]:
     """The op, and whether it reads and sets the carry flag."""
     opcodes = _OPCODE.findall(text)
-    kind: Kind | None = next((kind for pattern, kind in _KINDS if any(map(pattern.match, opcodes))), None)
+    kind: Kind | None = next((kind for kind, pattern in _KINDS.items() if any(map(pattern.match, opcodes))), None)
     sets_carry = any(".cc" in opcode for opcode in opcodes)
     if kind is None:
         is_timer = "clock" in text or "timer" in text

@@ -9,6 +9,7 @@ from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue, Storage
 from cuda_lsp.semantics import overloads, resolve
 from cuda_lsp.semantics.entities import FunctionName, Instance, Lazy, Overloads
+from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
 from cuda_lsp.semantics.types import VOID, Array, Pointer, Type, Unknown
 from cuda_lsp.syntax import ast
@@ -169,7 +170,7 @@ def operator(cx: Context, symbol: str, operands: Sequence[Result], node: ast.Exp
 
 
 def _visible_operators(cx: Context, name: str) -> Overloads | None:
-    found = overloads.namespace_of(cx.scope).lookup(name)
+    found = namespace_of(cx.scope).lookup(name)
     return found if isinstance(found, Overloads) else None
 
 

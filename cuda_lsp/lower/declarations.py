@@ -150,8 +150,9 @@ def _lambda(cx: Context, node: ast.Lambda) -> Result:
     copied: dict[str, Result] = {}
     for name in dict.fromkeys((*(capture.name for capture in node.captures), *named)):
         local = cx.scope.lookup(name) if name.isidentifier() and name != "this" else None
-        varies = type(local) is Place or (type(local) is RValue and type(local.value) is Value)
-        if varies and name not in by_reference:
+        if name in by_reference:
+            continue
+        if type(local) is Place or (type(local) is RValue and type(local.value) is Value):
             copied[name] = local
     scope = _frozen_scope(cx)
     for capture in node.captures:

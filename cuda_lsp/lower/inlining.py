@@ -45,9 +45,7 @@ def call(
     cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], node: ast.Expr | None
 ) -> Result:
     stack = cx.session.stack
-    if instance in stack and not all(
-        type(a) is RValue and type(a.value) is not Value for a in _loaded(cx, arguments) or [this]
-    ):
+    if instance in stack and not cx.constant and not _are_constants(_loaded(cx, arguments)):
         return _call_again(cx, instance, this, arguments, node)
     if len(stack) > MOST_CALL_DEPTH:
         if instance in stack and not cx.constant:
@@ -66,6 +64,10 @@ def call(
             cx, Op("summary", "library", cx.call_sizes[instance]), instance, this, arguments, escapes=False
         )
     return _inline(cx, instance, this, arguments, key)
+
+
+def _are_constants(arguments: Sequence[Result]) -> bool:
+    return bool(arguments) and all(type(a) is RValue and type(a.value) is not Value for a in arguments)
 
 
 def _loaded(cx: Context, arguments: Sequence[Result]) -> list[Result]:

@@ -30,7 +30,10 @@ from cuda_lsp.semantics.types import (
 from cuda_lsp.syntax import ast
 
 _FOLDS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in ["sqrt", "pow", "ceil", "floor", "trunc", "log", "log2", "log10", "exp", "exp2", "fabs", "fmod"]},
+    **{
+        name: getattr(math, name)
+        for name in ["sqrt", "pow", "ceil", "floor", "trunc", "log", "log2", "log10", "exp", "exp2", "fabs", "fmod"]
+    },
     **{name: getattr(math, name) for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2", "tanh"]},
     "min": min,
     "max": max,
@@ -44,7 +47,28 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 }
 # Undeclared host functions that surely take no argument by reference.
 BY_VALUE = frozenset(
-    ["printf", "fprintf", "sprintf", "snprintf", "malloc", "calloc", "free", "atoi", "exit", "srand", "cudaMemcpy", "cudaMemcpyAsync", "cudaMemset", "cudaMemsetAsync", "cudaMalloc", "cudaMallocHost", "cudaMallocManaged", "cudaHostAlloc", "cudaMallocPitch", "cudaMemcpy2D"]
+    [
+        "printf",
+        "fprintf",
+        "sprintf",
+        "snprintf",
+        "malloc",
+        "calloc",
+        "free",
+        "atoi",
+        "exit",
+        "srand",
+        "cudaMemcpy",
+        "cudaMemcpyAsync",
+        "cudaMemset",
+        "cudaMemsetAsync",
+        "cudaMalloc",
+        "cudaMallocHost",
+        "cudaMallocManaged",
+        "cudaHostAlloc",
+        "cudaMallocPitch",
+        "cudaMemcpy2D",
+    ]
 )
 _LONG_COPY = Op("memcpy", "call", 12, 6)
 _MOST_COPIED = 512  # bytes that the compiler copies without a loop

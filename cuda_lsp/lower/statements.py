@@ -1,6 +1,7 @@
 """Statements other than loops and declarations."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from cuda_lsp.ir.values import BRANCH, Op, Value
 from cuda_lsp.lower import conversions, flow, initializers, memory
@@ -148,7 +149,7 @@ def _label(cx: Context, node: ast.Label) -> None:
 
 def _is_jumped_back_to(label: ast.Label, last: ast.Stmt) -> bool:
     tokens = label.at.item.tokens[label.at.first : last.at.last + 1]
-    return ("goto", label.name) in zip(tokens, tokens[1:], strict=False)
+    return ("goto", label.name) in pairwise(tokens)
 
 
 def _loop_from_label(cx: Context, label: ast.Label, rest: Sequence[ast.Stmt]) -> None:

@@ -97,4 +97,4 @@ def _declare_enum(declaration: ast.Enum, scope: Scope, names: dict[str, Any]) ->
 
 
 def _enumerator(enumeration: Lazy, name: str) -> Lazy:
-    return Lazy(lambda: type.enumerators.get(name) if (type := enumeration.get()) else None)
+    return Lazy(lambda: built.enumerators.get(name) if (built := enumeration.get()) else None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 from cuda_lsp.semantics import resolve, templates
 from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Instance, Overloads, Scope, flatten, newest
@@ -116,7 +116,7 @@ def _instance_of(definition: Definition, arguments: Explicit) -> Instance:
     scope = definition.scope
     if declaration.template:
         scope = Scope(scope, dict(zip((p.name for p in declaration.template), arguments or (), strict=False)))
-    parameters = []
+    parameters: list[tuple[ast.Parameter, Type]] = []
     for parameter in declaration.parameters:
         if parameter.pack and innermost(resolve.type_of(parameter.type, scope)) is AUTO:
             parameters.append((parameter, AUTO))
@@ -185,8 +185,10 @@ def converting_constructor(source: Type, target: Type) -> Instance | None:
 def conversion_function(source: Type, target: Type | None) -> Instance | None:
     """How a class converts to `target` or, with none, to anything that is not a class."""
     functions = source.scope.member("operator") if isinstance(source, Record) else None
+    if not isinstance(functions, Overloads):
+        return None
     viable = []
-    for definition in functions.definitions if isinstance(functions, Overloads) else ():
+    for definition in functions.definitions:
         instance = instance_of(definition, (target,) if definition.declaration.template and target else None)
         result = without_reference(instance.returns)
         cost = conversion_cost(result, target, user_defined=False) if target else None if result.aggregate else EXACT
@@ -259,8 +261,7 @@ def _member_definition(function: ast.Function, record: Record) -> Definition | N
     scope = Scope(record.scope, deduction.bound)
     if not all(map(templates.same_argument, resolve.arguments(patterns, scope), actual)):
         return None
-    fields: dict[str, Any] = {name: getattr(function, name) for name in ast.Function.__dataclass_fields__}
-    return Definition(ast.Function(**fields | {"template": own}), scope, record)
+    return Definition(replace(function, template=own), scope, record)
 
 
 def associated(name: str, arguments: Sequence[Type]) -> Iterator[Overloads]:
