@@ -116,8 +116,8 @@ def plot(rows: Sequence[Comparison], arch: str, out: Path) -> None:
     figure = Figure(figsize=(6, 6), dpi=130, layout="constrained")
     axes = figure.subplots()
     counts = range(5, 300)
-    edges = [[count + side * tolerance(count) for count in counts] for side in (-1, 1)]
-    axes.fill_between(counts, *edges, color="0.9", label="within 4 registers or 15%")
+    low, high = ([count + side * tolerance(count) for count in counts] for side in (-1, 1))
+    axes.fill_between(counts, low, high, color="0.9", label="within 4 registers or 15%")
     points = [(row.truth, row.estimate.registers) for row in rows if row.estimate]
     axes.scatter([truth for truth, _ in points], [got for _, got in points], s=12, alpha=0.45, linewidths=0)
     axes.set(xscale="log", yscale="log", xlim=(6, 280), ylim=(6, 280), aspect="equal")
