@@ -181,11 +181,9 @@ class Launch:
     # The opt-in for dynamic shared memory: its size, or "unknown" if one may have been made with any size.
     opt_in: int | Literal["unknown"] | None
     arguments: tuple[Argument, ...]  # grid, block and shared size as written, as far as given; empty for the API forms
-    # Where a literal or constant that both the block and the grid derive from is written, if nothing else uses it.
-    block_origin: Argument | None = None
     sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
-    # What decides at run time whether it is reached: nothing, some condition, or one that asks CUDA for a limit.
-    guard: Literal["none", "condition", "device"] = "none"
+    # What decides at run time whether it is reached. The last two ask CUDA about the device or the kernel.
+    guard: Literal["none", "condition", "capability", "limit"] = "none"
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cuda_lsp.analysis.view import Measured
 from cuda_lsp.estimate import Estimate, Limits, estimate, is_calibrated, register_cap
 from cuda_lsp.hardware import Architecture
-from cuda_lsp.lower import device
+from cuda_lsp.lower import device, promotions
 from cuda_lsp.lower.operands import Declared
 from cuda_lsp.report import (
     Argument,
@@ -207,11 +207,6 @@ def _inlined(unit: Unit, callee: device.Callee) -> Inlined:
     )
 
 
-def _promotion(unit: Unit, promotion: device.Promotion) -> Promotion:
-    causes = sorted(
-        {(event.cause.at.first, event.cause.at, event.is_call) for event in promotion.causes}, key=lambda c: c[0]
-    )
-    literals, calls = (
-        tuple(argument(unit, at) for _, at, is_call in causes if is_call == wanted) for wanted in (False, True)
-    )
+def _promotion(unit: Unit, promotion: promotions.Promotion) -> Promotion:
+    literals, calls = (tuple(argument(unit, at) for at in causes) for causes in (promotion.literals, promotion.calls))
     return Promotion(unit.span(promotion.expression), literals, calls, promotion.instructions)

@@ -1,47 +1,126 @@
 """Puts what host code does into the report's terms."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from cuda_lsp.analysis.describe import argument
-from cuda_lsp.lower.host import BadAllocation, Finding, HostLaunch, OptIn
+from cuda_lsp.lower.allocations import BadAllocation
+from cuda_lsp.lower.guards import GUARDS, Guard, strongest
+from cuda_lsp.lower.host import Finding, HostCall, HostLaunch, OptIn
 from cuda_lsp.report import Allocation, Function, Launch
-from cuda_lsp.syntax import Unit, ast
+from cuda_lsp.syntax import Item, Unit, ast
+
+_DEFAULT_SHARED = 48 * 1024
 
 
 def launches(
     unit: Unit, findings: Sequence[Finding], kernels: Mapping[tuple[str, tuple[str, ...]], Function]
 ) -> list[Launch]:
-    opt_ins = [finding for finding in findings if type(finding) is OptIn]
-    by_place: dict[object, dict[HostLaunch, None]] = {}
+    by_place: dict[object, list[HostLaunch]] = defaultdict(list)
     for finding in findings:
         if type(finding) is HostLaunch and finding.at.item in unit:
-            by_place.setdefault((finding.at, finding.kernel.spelling), {})[finding] = None
-    found = []
-    for variants in by_place.values():
-        for launch in variants:
-            if not any(_says_more(other, launch) for other in variants):
-                kernel = kernels.get((launch.kernel.spelling, launch.kernel.parameters))
-                found.append(_launch(unit, launch, kernel, _opt_in(launch, opt_ins)))
-    return found
+            by_place[finding.at, finding.kernel.spelling].append(finding)
+    inherited = _inherited_guards([finding for finding in findings if type(finding) is HostCall])
+    opt_ins = _OptIns(unit, findings)
+    return [
+        _launch(unit, launch, kernels.get((launch.kernel.spelling, launch.kernel.parameters)), opt_ins)
+        for variants in by_place.values()
+        for launch in _distinct([_under(launch, inherited.get(launch.function)) for launch in variants])
+    ]
 
 
-def _sizes(launch: HostLaunch) -> tuple[int | None, ...]:
-    return *launch.grid, *launch.block, launch.shared_bytes
+def _inherited_guards(calls: Sequence[HostCall]) -> dict[str, Guard]:
+    """A function is as guarded as the least guarded of its calls."""
+    by_callee: dict[str, list[HostCall]] = defaultdict(list)
+    for call in calls:
+        by_callee[call.callee].append(call)
+    guards: dict[str, Guard] = {}
+    while True:
+        found = {
+            callee: min((strongest((x.guard, guards.get(x.function, "none"))) for x in sites), key=GUARDS.index)
+            for callee, sites in by_callee.items()
+        }
+        if found == guards:
+            return guards
+        guards = found
 
 
-def _says_more(one: HostLaunch, other: HostLaunch) -> bool:
-    return _sizes(one) != _sizes(other) and all(b in (None, a) for a, b in zip(_sizes(one), _sizes(other), strict=True))
+def _under(launch: HostLaunch, guard: Guard | None) -> HostLaunch:
+    return launch._replace(guard=strongest((launch.guard, guard))) if guard else launch
 
 
-def _opt_in(launch: HostLaunch, opt_ins: Sequence[OptIn]) -> int | Literal["unknown"] | None:
-    made = [opt_in for opt_in in opt_ins if opt_in.kernel is None or opt_in.kernel.spelling == launch.kernel.spelling]
-    if any(opt_in.kernel is None or opt_in.size is None for opt_in in made):
-        return "unknown"
-    return max((opt_in.size or 0 for opt_in in made), default=None)
+def _distinct(variants: Sequence[HostLaunch]) -> Iterator[HostLaunch]:
+    """One launch for each set of sizes. A function's own view gives way to those of callers that know more."""
+    if len(variants) == 1:
+        yield variants[0]
+        return
+    passes: dict[object, list[HostLaunch]] = defaultdict(list)
+    for launch in variants:
+        passes[launch.function, launch.caller].append(launch)
+    by_sizes: dict[tuple[int | None, ...], HostLaunch] = {}
+    merged = (launch for loop in passes.values() for launch in _surely_run(loop))
+    for launch in sorted(merged, key=lambda launch: (GUARDS.index(launch.guard), launch.caller is not None)):
+        by_sizes.setdefault((*launch.grid, *launch.block, launch.shared_bytes), launch)
+    vague = {sizes for sizes in by_sizes if None in sizes and any(_says_more(other, sizes) for other in by_sizes)}
+    yield from (launch for sizes, launch in by_sizes.items() if sizes not in vague)
 
 
-def _launch(unit: Unit, launch: HostLaunch, kernel: Function | None, opt_in: int | Literal["unknown"] | None) -> Launch:
+def _surely_run(passes: Sequence[HostLaunch]) -> Sequence[HostLaunch]:
+    """If run time decides which passes of a loop reach the launch, a size that differs between them is unknown."""
+    if len(passes) == 1 or all(launch.guard == "none" for launch in passes):
+        return passes
+
+    def agreed(values: Sequence[int | None]) -> int | None:
+        return values[0] if len(set(values)) == 1 else None
+
+    gx, gy, gz, x, y, z, shared = map(agreed, zip(*((*p.grid, *p.block, p.shared_bytes) for p in passes), strict=True))
+    return [passes[-1]._replace(grid=(gx, gy, gz), block=(x, y, z), shared_bytes=shared)]
+
+
+def _says_more(one: Sequence[int | None], other: Sequence[int | None]) -> bool:
+    return one != other and all(b in (None, a) for a, b in zip(one, other, strict=True))
+
+
+class _OptIns:
+    def __init__(self, unit: Unit, findings: Sequence[Finding]) -> None:
+        self._unit = unit
+        self._made = [finding for finding in findings if type(finding) is OptIn]
+        self._unfollowed: list[Item] | None = None
+
+    def best(self, launch: HostLaunch) -> OptIn | Literal["unknown"] | None:
+        """Of those that may be in force, the smallest that is enough, else the largest."""
+        size = launch.shared_bytes
+        if not size:
+            return None
+        elsewhere = [opt_in for opt_in in self._made if opt_in.function != launch.function]
+        made = [
+            opt_in
+            for opt_in in (*launch.opt_ins, *elsewhere)
+            if opt_in.kernel is None or opt_in.kernel.spelling == launch.kernel.spelling
+        ]
+        if any(opt_in.kernel is None or opt_in.size is None for opt_in in made) or self._may_be_missed(launch):
+            return "unknown"
+        made.sort(key=lambda opt_in: opt_in.size or 0)
+        best = next((opt_in for opt_in in made if (opt_in.size or 0) >= size), made[-1] if made else None)
+        # A small opt-in lowers the limit, but only if it has been made by then.
+        is_doubtful = best and (best.size or 0) < size <= _DEFAULT_SHARED and best not in launch.opt_ins
+        return "unknown" if is_doubtful else best
+
+    def _may_be_missed(self, launch: HostLaunch) -> bool:
+        """Whether there is an opt-in in code that no search got through."""
+        if self._unfollowed is None:
+            followed = {opt_in.at.item for opt_in in self._made}
+            self._unfollowed = [
+                item
+                for item in self._unit.items
+                if "cudaFuncAttributeMaxDynamicSharedMemorySize" in item.identifiers and item not in followed
+            ]
+        return any(item is not launch.at.item for item in self._unfollowed)
+
+
+def _launch(unit: Unit, launch: HostLaunch, kernel: Function | None, opt_ins: _OptIns) -> Launch:
+    opt_in, caller = opt_ins.best(launch), launch.caller
     return Launch(
         name=launch.kernel.name,
         instance=launch.kernel.spelling,
@@ -53,9 +132,12 @@ def _launch(unit: Unit, launch: HostLaunch, kernel: Function | None, opt_in: int
         grid=launch.grid,
         block=launch.block,
         shared_bytes=launch.shared_bytes,
-        opt_in=opt_in,
+        opt_in=opt_in.size if isinstance(opt_in, OptIn) else opt_in,
         arguments=tuple(argument(unit, at) for at in launch.arguments),
         sole_statement=_is_sole(launch.statement),
+        guard=launch.guard,
+        caller=unit.span(caller) if caller and caller.item in unit else None,
+        opt_in_size=argument(unit, opt_in.at) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )
 
 

@@ -10,8 +10,9 @@ from cuda_lsp.ir.simplify import remove_dead_code
 from cuda_lsp.ir.values import Graph, Loop, Region, Value
 from cuda_lsp.lower import inlining
 from cuda_lsp.lower.context import Options, Session
-from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Promoted, Recursed, Summarised, Unrolled
+from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised, Unrolled
 from cuda_lsp.lower.operands import Declared, Storage
+from cuda_lsp.lower.promotions import Promoted, Promotion, accidents
 from cuda_lsp.lower.statics import SharedRegion
 from cuda_lsp.semantics.entities import Definition, Instance
 from cuda_lsp.semantics.types import round_up
@@ -31,12 +32,6 @@ class InMemory(NamedTuple):
 class Callee(NamedTuple):
     definition: Definition
     calls: int
-    instructions: int
-
-
-class Promotion(NamedTuple):
-    expression: ast.Tokens
-    causes: list[Promoted]
     instructions: int
 
 
@@ -85,7 +80,7 @@ def lower(instance: Instance, options: Options, cancelled: Callable[[], bool]) -
         summaries=tuple(dict.fromkeys(event.what for event in by_type.get(Summarised, ()))),
         variables=by_type.get(Declared, []),
         recursions=list({frozenset(event.cycle): event for event in reversed(by_type.get(Recursed, []))}.values()),
-        promotions=_promotions(by_type.get(Promoted, []), graph),
+        promotions=accidents(by_type.get(Promoted, []), graph),
     )
     _count_instructions(facts, graph, emitted, by_type.get(Unrolled, []), by_type.get(Expanded, []))
     facts.instructions += sum(value.op.instructions for other in graphs[1:] for value in other.values)
@@ -180,32 +175,3 @@ def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> 
         if why is not None and storage.variable is not None and storage.variable.type.aggregate:
             facts.in_memory.append(InMemory(storage.variable, why))
     facts.stack_bytes = round_up(facts.stack_bytes, 8) + library_stack
-
-
-def _promotions(events: Sequence[Promoted], graph: Graph) -> list[Promotion]:
-    """Those whose FP64 is really emitted, one for each statement's expression."""
-    if not events:
-        return []
-    live = set(graph.values)
-    fused = {value.args[:2] for value in graph.values if value.op.name == "fma64"}
-    groups: list[tuple[ast.Tokens, list[Promoted]]] = []
-    emitted = [
-        event for event in events if (event.value in live and _is_double(event.value)) or event.value.args in fused
-    ]
-    for event in sorted(emitted, key=lambda event: event.expression.at.first - event.expression.at.last):
-        at = event.expression.at
-        for position, (whole, members) in enumerate(groups):
-            if (
-                whole.item is at.item
-                and ";" not in at.item.tokens[min(at.last, whole.last) : max(at.first, whole.first)]
-            ):
-                groups[position] = ast.Tokens(at.item, min(at.first, whole.first), max(at.last, whole.last)), members
-                members.append(event)
-                break
-        else:
-            groups.append((at, [event]))
-    return [Promotion(at, members, sum(event.value.op.instructions for event in members)) for at, members in groups]
-
-
-def _is_double(value: Value) -> bool:
-    return value.size == 8 or any(type(arg) is Value and arg.size == 8 for arg in value.args)

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from cuda_lsp.ir.values import Value
 from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.syntax import ast
 
@@ -46,12 +45,3 @@ class Unrolled(NamedTuple):
 class Recursed(NamedTuple):
     cycle: tuple[Instance, ...]
     call: ast.Tokens
-
-
-class Promoted(NamedTuple):
-    """Float code was computed in double, because of `cause`: a literal, a constant or a function's name."""
-
-    value: Value
-    expression: ast.Expr
-    cause: ast.Expr
-    is_call: bool

@@ -125,6 +125,8 @@ def member(cx: Context, base: Result, name: ast.Name) -> Result:
         found = record.scope.member(identifier)
         if found is not None and not isinstance(found, Member):
             return use(cx, found.get() if isinstance(found, Lazy) else found, name)
+    elif cx.host is not None and (answer := cx.host.query(identifier)) is not None:
+        return answer
     cx.events.append(
         NotUnderstood(record.spelling if isinstance(record, Unknown) else f"{record.spelling}::{identifier}")
     )

@@ -3,28 +3,34 @@
 It is the same evaluation as for device code, so it follows control flow: whatever may vary is not a constant.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from cuda_lsp.ir.values import Value
-from cuda_lsp.lower import calls, conversions, initializers, inlining, memory, statics
+from cuda_lsp.ir.values import Block, Value
+from cuda_lsp.lower import allocations, calls, conversions, guards, initializers, inlining, intrinsics, memory
+from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.context import Context, Session, TooComplex
+from cuda_lsp.lower.guards import Guard
 from cuda_lsp.lower.operands import Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
-from cuda_lsp.semantics.types import FUNCTION, UINT, ULONG, Array, Pointer, Scalar, Type, Unknown
+from cuda_lsp.semantics.types import INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown
 from cuda_lsp.syntax import ast
 
 Dim3 = tuple[int | None, int | None, int | None]
 KernelKey = tuple[tuple[str, ...], tuple[str, ...]]
 
 _LARGEST_HELPER = 400  # tokens of a function that is followed only for its result
+_LARGEST_SIZING_LOOP = 40  # tokens of a loop, such as one that rounds up to a power of two, that is run for its result
+_LARGEST_SETTINGS = 128  # bytes of a struct whose members may be sizes
 _MAX_DYNAMIC_SHARED_MEMORY_SIZE = 8
-_ALLOCATORS = frozenset(
-    {"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc", "cudaMallocPitch", "cudaMallocAsync"}
+_LAUNCHERS = frozenset(
+    {"<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cudaLaunchKernelEx", "cudaLaunchKernelExC"}
 )
+_SCALING = frozenset({"*=", "/=", "<<=", ">>=", "*", "<<"})
+_NO_RETURN = frozenset({"exit", "_Exit", "quick_exit", "abort", "terminate"})
 
 
 class KernelUse(NamedTuple):
@@ -46,23 +52,35 @@ class HostLaunch(NamedTuple):
     block: Dim3
     shared_bytes: int | None
     arguments: tuple[ast.Tokens, ...]
+    caller: ast.Tokens | None  # the statement of the searched function that led here through calls
+    function: str = ""  # whose search found it
+    guard: Guard = "none"
+    opt_ins: tuple["OptIn", ...] = ()  # those of the same search that may come before it
 
 
 class OptIn(NamedTuple):
     kernel: KernelUse | None  # None: we cannot tell which
     size: int | None
+    at: ast.Tokens  # of the size
+    function: str = ""  # whose search found it
 
 
-class BadAllocation(NamedTuple):
-    function: str
-    at: ast.Tokens
-    target: str
-    type: str
-    fault: Literal["not a pointer", "device variable"]
-    declaration: ast.Tokens | None
+class HostCall(NamedTuple):
+    """A call to a function that leads to a launch."""
+
+    callee: str
+    function: str = ""
+    guard: Guard = "none"
 
 
-Finding = KernelUse | HostLaunch | OptIn | BadAllocation
+class _Step(NamedTuple):
+    """A finding, and where in the control flow it was made."""
+
+    finding: "HostLaunch | OptIn | HostCall"
+    block: Block
+
+
+Finding = KernelUse | HostLaunch | OptIn | HostCall | BadAllocation
 
 
 def kernel_key(definition: Definition) -> KernelKey:
@@ -78,7 +96,7 @@ def use_of(instance: Instance) -> KernelUse:
 
 def is_searched(names: Iterable[str]) -> bool:
     """Whether code that mentions these names is worth searching even if it reaches no kernel."""
-    return not _ALLOCATORS.isdisjoint(names)
+    return not allocations.ALLOCATORS.isdisjoint(names)
 
 
 def search(instance: Instance, relevant: frozenset[str], cancelled: Callable[[], bool]) -> list[Finding]:
@@ -89,16 +107,43 @@ def search(instance: Instance, relevant: frozenset[str], cancelled: Callable[[],
         inlining.run_alone(cx, instance)
     except TooComplex:
         return [event for event in cx.events if type(event) is KernelUse]
-    return list(dict.fromkeys(event for event in cx.events if isinstance(event, Finding)))
+    return _findings(cx, instance.definition.name)
 
 
 def search_initializer(variable: Global, relevant: frozenset[str]) -> list[Finding]:
-    """A table of kernels at namespace scope instantiates them."""
+    """A table of kernels at namespace scope instantiates them, and an initialiser may opt in."""
     cx = Context(variable.scope, Session())
     cx.host = _Search(cx, relevant)
     if variable.declaration.value is not None:
         calls.words_of(cx, [cx.evaluate(variable.declaration.value)])
-    return [event for event in cx.events if type(event) is KernelUse]
+    return _findings(cx, "")
+
+
+def _findings(cx: Context, function: str) -> list[Finding]:
+    plain = (event for event in cx.events if isinstance(event, KernelUse | BadAllocation))
+    steps = [event for event in cx.events if type(event) is _Step]
+    return list(dict.fromkeys((*plain, *(_placed(cx, steps, function) if steps else ()))))
+
+
+def _placed(cx: Context, steps: Sequence[_Step], function: str) -> Iterator[Finding]:
+    control = guards.Control(cx.ir, (block for finding, block in steps if type(finding) is not OptIn))
+    guard = {block: control.guard(block) for block in {step.block for step in steps} if control.is_reached(block)}
+    made = [
+        (position, finding._replace(function=function), block)
+        for position, (finding, block) in enumerate(steps)
+        if type(finding) is OptIn
+    ]
+    yield from (opt_in for _, opt_in, _ in made)
+    for position, (finding, block) in enumerate(steps):
+        if type(finding) is HostCall and block in guard:
+            yield HostCall(finding.callee, function, guard[block])
+        elif type(finding) is HostLaunch and block in guard:
+            before = (opt_in for at, opt_in, where in made if at < position or (where.loop and block.loop))
+            yield finding._replace(function=function, guard=guard[block], opt_ins=tuple(dict.fromkeys(before)))
+
+
+def _tokens(node: ast.Node) -> tuple[str, ...]:
+    return node.at.item.tokens[node.at.first : node.at.last + 1]
 
 
 class _Search:
@@ -108,10 +153,25 @@ class _Search:
         self.followed: dict[object, int] = {}  # where in the events each call was followed
 
     def _reaches_kernel(self, node: ast.Node) -> bool:
-        return not self.relevant.isdisjoint(node.at.item.tokens[node.at.first : node.at.last + 1])
+        return not self.relevant.isdisjoint(_tokens(node))
+
+    def _note(self, finding: HostLaunch | OptIn | HostCall) -> None:
+        self.cx.events.append(_Step(finding, self.cx.ir.block))
 
     def unrolls(self, node: ast.Node) -> bool:
-        return "<<<" in node.at.item.tokens[node.at.first : node.at.last + 1]
+        tokens = _tokens(node)
+        is_sizing = len(tokens) <= _LARGEST_SIZING_LOOP and "[" not in tokens and not _SCALING.isdisjoint(tokens)
+        return is_sizing or not _LAUNCHERS.isdisjoint(tokens)
+
+    def ends_program(self, node: ast.Expr) -> bool:
+        """A handler may catch a throw, but what follows the throw is not run."""
+        callee = node.callee if type(node) is ast.Call else None
+        return type(node) is ast.Throw or (type(callee) is ast.Name and callee.parts[-1].identifier in _NO_RETURN)
+
+    def query(self, member: str) -> Result | None:
+        """A member of a type that we do not know, if its name says that CUDA filled it in."""
+        op = guards.QUERIES.get(member)
+        return RValue(INT, self.cx.ir.emit(op, (), 4)) if op else None
 
     def follows(self, instance: Instance, arguments: Sequence[Result]) -> bool:
         cx, definition = self.cx, instance.definition
@@ -121,13 +181,15 @@ class _Search:
         if namespace_of(instance.scope).program.builtins is None or (record is not None and record.name == CLOSURE):
             return True
         known = tuple(self._known(argument) for argument in arguments)
+        reaches_kernel = self._reaches_kernel(declaration)
+        if reaches_kernel:
+            self._note(HostCall(definition.name))
         if any(isinstance(value, Code | Record) for value in known):
             return not cx.out_of_fuel
-        if not self._reaches_kernel(declaration):
+        if not reaches_kernel:
             is_small = declaration.at.last - declaration.at.first < _LARGEST_HELPER
-            return "constexpr" in definition.specifiers or (
-                is_small and (not known or any(v is not None for v in known))
-            )
+            is_informed = not known or any(v is not None for v in known) or _sets_a_size(instance)
+            return "constexpr" in definition.specifiers or (is_small and is_informed)
         is_template = instance.arguments is not None or (record is not None and record.template is not None)
         key = instance, None if cx.out_of_fuel else known
         position = self.followed.get(key, len(cx.events))
@@ -143,12 +205,16 @@ class _Search:
             return argument.type
         if type(argument) is Place and argument.type.spelling == "dim3":
             return self._dim3(argument)
-        if not isinstance(argument.type, Scalar) and argument.type is not FUNCTION.pointer:
+        if type(argument) is Place and type(argument.type) is Record and argument.storage is not None:
+            held = memory.read_all(self.cx, argument) if argument.type.size <= _LARGEST_SETTINGS else []
+            sizes = tuple(value if type(value) is int else None for value in held)
+            return sizes if any(sizes) else None
+        if not isinstance(argument.type, Scalar | Pointer):
             return None
         value = conversions.value_of(self.cx, argument)
         if isinstance(value, Value):
             return value.region if isinstance(value.region, Code) else None
-        return value if type(value) is int else None
+        return value if type(value) is int and isinstance(argument.type, Scalar) else None
 
     def visit_unreachable(self, statements: Sequence[ast.Stmt]) -> None:
         """Code that cannot run still instantiates the kernels that it names."""
@@ -220,7 +286,9 @@ class _Search:
     ) -> None:
         grid, block = map(self._dim3, configuration[:2])
         shared = self._integer(configuration[2], ULONG) if len(configuration) > 2 else 0
-        self.cx.events.append(HostLaunch(kernel, node.at, statement.at, callee.at, grid, block, shared, written))
+        site = self.cx.ir.site
+        caller = site if self.cx.depth and isinstance(site, ast.Tokens) else None
+        self._note(HostLaunch(kernel, node.at, statement.at, callee.at, grid, block, shared, written, caller))
 
     def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None:
         statement = self.cx.statement or node
@@ -234,15 +302,38 @@ class _Search:
             if kernel is not None and configuration:
                 self._record(kernel, node, statement, node.arguments[1], configuration)
         elif name == "cudaFuncSetAttribute" and len(arguments) == 3:
-            if self._integer(arguments[1], UINT) == _MAX_DYNAMIC_SHARED_MEMORY_SIZE:
-                kernel = self._kernel(self._function(arguments[0]), None)
-                self.cx.events.append(OptIn(kernel, self._integer(arguments[2], ULONG)))
-        else:
-            if name in _ALLOCATORS and node.arguments:
-                self._check_allocation(name, node)
+            self._set_attribute(arguments, node)
+        elif name == "cudaDeviceGetAttribute" and len(arguments) == 3:
+            asked = guards.QUERIES.get(resolve.text_of(node.arguments[1]))
+            self._answer(arguments[0], self.cx.ir.emit(asked, (), 4) if asked else self.cx.opaque(INT))
+        elif name.startswith("cudaOccupancyMaxActiveBlocks") and arguments:
+            self._answer(arguments[0], self.cx.ir.emit(guards.LIMIT, (), 4))
+        elif not isinstance(node.callee, ast.Name) or resolve.entity(node.callee, self.cx.scope) is not None:
             return None
-        status = Unknown("cudaError_t")
-        return RValue(status, self.cx.opaque(status))
+        elif not name.startswith("cuda"):
+            self.hand_over(arguments, node)
+            return None
+        else:
+            if name in allocations.ALLOCATORS and node.arguments:
+                self.cx.events += filter(None, [allocations.check(self.cx, name, node)])
+            calls.unknown(self.cx, name, arguments, by_value=name in intrinsics.BY_VALUE)
+        return RValue(Unknown("cudaError_t"), self.cx.ir.emit(guards.STATUS, (), 4))
+
+    def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None:
+        """Code that we cannot see may opt in for any kernel that it is given."""
+        for argument in arguments:
+            if isinstance(argument.type, Pointer) and (kernel := self._kernel(self._function(argument), None)):
+                self._note(OptIn(kernel, None, node.at))
+
+    def _set_attribute(self, arguments: Sequence[Result], node: ast.Call) -> None:
+        attribute = self._integer(arguments[1], UINT)
+        is_other = attribute is None and resolve.text_of(node.arguments[1]).startswith("cudaFuncAttribute")
+        if attribute in (_MAX_DYNAMIC_SHARED_MEMORY_SIZE, None) and not is_other:
+            size = self._integer(arguments[2], ULONG) if attribute else None
+            self._note(OptIn(self._kernel(self._function(arguments[0]), None), size, node.arguments[-1].at))
+
+    def _answer(self, pointer: Result, value: Value) -> None:
+        memory.store(self.cx, memory.dereference(conversions.value_of(self.cx, pointer), INT), value)
 
     def _configuration(self, pointer: Result) -> list[Result]:
         record = pointer.type.to if isinstance(pointer.type, Pointer) else None
@@ -254,32 +345,11 @@ class _Search:
             place.part(fields[name].type, fields[name].offset) for name in ("gridDim", "blockDim", "dynamicSmemBytes")
         ]
 
-    def _check_allocation(self, function: str, node: ast.Call) -> None:
-        first = node.arguments[0]
-        while isinstance(first, ast.Cast):
-            first = first.operand
-        if not (isinstance(first, ast.Unary) and first.operator == "&"):
-            return
-        target, scope = first.operand, self.cx.scope
-        type_ = statics.evaluate_aside(self.cx, target, scope).type
-        named = resolve.entity(target, scope) if isinstance(target, ast.Name) else None
-        declaration = named.declaration if isinstance(named, Global) else None
-        specifiers = declaration.specifiers if declaration else frozenset()
-        fault: Literal["not a pointer", "device variable"]
-        if not specifiers.isdisjoint({"__device__", "__constant__"}) and "__managed__" not in specifiers:
-            fault = "device variable"
-        elif not _holds_pointer(type_):
-            fault = "not a pointer"
-        else:
-            return
-        where = declaration.name.at if declaration else None
-        self.cx.events.append(BadAllocation(function, node.at, resolve.text_of(target), type_.spelling, fault, where))
 
-
-def _holds_pointer(type_: Type) -> bool:
-    """Whether an object begins with something that an address fits in."""
-    if isinstance(type_, Array):
-        return _holds_pointer(type_.of)
-    if isinstance(type_, Record) and type_.is_known:
-        return bool(type_.layout.fields) and _holds_pointer(type_.layout.fields[0].type)
-    return not type_.is_known or not isinstance(type_, Scalar) or (type_.size == 8 and not type_.floating)
+def _sets_a_size(instance: Instance) -> bool:
+    return any(
+        isinstance(type_, Reference)
+        and not getattr(parameter.type, "to_const", False)
+        and (isinstance(type_.to, Scalar) or type_.to.spelling == "dim3")
+        for parameter, type_ in instance.parameters
+    )

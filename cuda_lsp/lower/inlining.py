@@ -332,6 +332,7 @@ def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: 
     """A call to a function that is declared here but defined elsewhere, or that host code need not follow."""
     cx.events.append(NotUnderstood(instance.definition.name))
     if cx.host is not None:
+        cx.host.hand_over(arguments, instance.definition.declaration)
         for argument in arguments:
             if getattr(argument.type, "name", None) == CLOSURE:
                 call_later(cx, conversions.as_place(cx, argument))

@@ -55,6 +55,8 @@ def keep_variables(cx: Context, since: int) -> None:
 @lowers(ast.Evaluate)
 def _evaluate(cx: Context, node: ast.Evaluate) -> None:
     cx.evaluate(node.expression)
+    if cx.host is not None and cx.host.ends_program(node.expression):
+        flow.leave(cx, [])
 
 
 @lowers(ast.If)

@@ -21,7 +21,8 @@ For such a recurrence, a loop is better on any target.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_lsp.report import Figures, Fix, Function, Inlined
+from cuda_lsp.report import Argument, Figures, Fix, Function, Inlined
+from cuda_lsp.rules.engine.edits import rewrite
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import about, quoted
@@ -45,19 +46,25 @@ def check(facts: Facts) -> Iterator[Finding]:
                 excess=size,
                 brief=f"{about(size)} instructions",
                 related=tuple((x.span, f"{quoted(x.name)} is inlined {about(x.calls)} times") for x in repeated[:3]),
-                fixes=partial(stop_inlining, kernel, figures),
+                fixes=partial(stop_inlining, facts, kernel, figures),
             )
 
 
-def stop_inlining(kernel: Function, figures: Figures) -> Iterator[Fix]:
+def stop_inlining(facts: Facts, kernel: Function, figures: Figures) -> Iterator[Fix]:
     if any(other.details.inlined_instructions < EXPLOSION for other in kernel.targets.values()):
         return  # that target merges the calls
     for callee in _repeated(figures)[:2]:
-        span, in_macro = callee.specifier.span, callee.specifier.in_macro
-        if not in_macro:
-            # `__forceinline__` implied `inline`, which a definition in a header needs.
-            specifier = "__noinline__ " if span == span.start() else "inline __noinline__"
-            yield Fix(f"Make {quoted(callee.name)} `__noinline__`", "review", (Edit(span, specifier),))
+        if edit := _noinline(facts, callee):
+            yield Fix(f"Make {quoted(callee.name)} `__noinline__`", "review", (edit,))
+
+
+def _noinline(facts: Facts, callee: Inlined) -> Edit | None:
+    span = callee.specifier.span
+    if span == span.start():
+        return Edit(span, "__noinline__ ")
+    # `__forceinline__` implied `inline`, which a definition in a header needs.
+    written = Argument(span, in_macro=facts.text(span) != "__forceinline__")
+    return rewrite(facts, written, lambda text: text.replace("__forceinline__", "inline __noinline__"))
 
 
 def _repeated(figures: Figures) -> list[Inlined]:

@@ -33,6 +33,7 @@ from cuda_lsp.report import Figures, Fix, Function, Launch
 from cuda_lsp.rules.engine import launches, wording
 from cuda_lsp.rules.engine.edits import add_bounds, change_maxnreg
 from cuda_lsp.rules.engine.facts import Facts, Run
+from cuda_lsp.rules.engine.origins import block_origin
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.text import Edit
 
@@ -87,18 +88,18 @@ def _fixes(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: 
         yield from change_maxnreg(figures.cap.attribute, min(register_limit(t, largest) for t in kernel.targets))
     elif figures.details.bounds is None:
         yield from add_bounds(kernel, largest)
-    yield from _smaller_block(run.launch, kernel, threads)
+    yield from _smaller_block(facts, run.launch, kernel, threads)
 
 
-def _smaller_block(launch: Launch, kernel: Function, threads: int) -> Iterator[Fix]:
-    origin = launch.block_origin
-    if origin is None or origin.in_macro:
+def _smaller_block(facts: Facts, launch: Launch, kernel: Function, threads: int) -> Iterator[Fix]:
+    origin = block_origin(facts, launch)
+    if origin is None:
         return
     most = min(largest_block(target, registers=figures.registers_high) for target, figures in kernel.targets.items())
     # A divisor of the old size divides whatever that did, so the grid still covers the same threads.
     divisors = [size for size in range(WARP_SIZE, most + 1, WARP_SIZE) if threads % size == 0]
     if divisors:
-        yield Fix(f"Use blocks of {divisors[-1]} threads", "review", (Edit(origin.span, str(divisors[-1])),))
+        yield Fix(f"Use blocks of {divisors[-1]} threads", "review", (Edit(origin, str(divisors[-1])),))
 
 
 RULE = Rule("launch-registers", "error", check, __doc__)

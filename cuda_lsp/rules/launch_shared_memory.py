@@ -13,7 +13,7 @@ cannot grant is refused and changes nothing. A launch over the limit fails with 
 
 An opt-in whose size or kernel is not known counts as large enough. It is only a warning if another file defines the
 kernel and may opt in there, if the static size is not known exactly, or if a run-time condition may keep the launch off
-a target that is too small.
+a target that is too small; under a test of the compute capability, that is not reported at all.
 
 Fix: insert the opt-in before the launch, or raise the one that is there.
 """
@@ -48,6 +48,8 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
     limit, opt_in = arch.max_shared_per_block, launch.opt_in
 
     if static + dynamic > limit:
+        if launch.guard == "capability":
+            return None
         fault, room = f"the most that a block can have is {size(limit)}", limit
         certain = launch.guard == "none"
     elif opt_in == "unknown":

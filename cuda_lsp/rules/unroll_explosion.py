@@ -17,14 +17,15 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_lsp.report import Fix, Unroll
+from cuda_lsp.report import Argument, Fix, Unroll
 from cuda_lsp.rules.engine.edits import rewrite
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import about
+from cuda_lsp.text import Span
 
 EXPLOSION = 4000  # instructions
-_PRAGMA = re.compile(r'(#\s*pragma\s+unroll\b)(?:(?!\s*/[/*]).)*|(_Pragma\s*\(\s*"\s*unroll\b)[^"]*')
+_PRAGMA = re.compile(r'(#\s*pragma\s+unroll\b)(?:(?!\s*/[/*])[^\r\n])*|(_Pragma\s*\(\s*"\s*unroll\b)[^"]*')
 
 
 def check(facts: Facts) -> Iterator[Finding]:
@@ -46,15 +47,23 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 def bound_unroll(facts: Facts, unroll: Unroll) -> Iterator[Fix]:
     """Unroll by the largest small factor that leaves the loop well under the threshold."""
-    body = unroll.instructions / unroll.copies
+    body, pragma, which = unroll.instructions / unroll.copies, unroll.pragma.span, ""
     factor = next((n for n in (8, 4, 2) if n < unroll.copies and n * body <= EXPLOSION / 2), 1)
+    if body >= EXPLOSION and (inner := _next_pragma(facts, pragma)):
+        pragma, factor, which = inner, 8, " on the inner loop"
 
     def change(text: str) -> str:
-        return _PRAGMA.sub(lambda pragma: f"{pragma[1] or pragma[2]} {factor}", text, count=1)
+        return _PRAGMA.sub(lambda found: f"{found[1] or found[2]} {factor}", text, count=1)
 
-    if edit := rewrite(facts, unroll.pragma, change):
+    if edit := rewrite(facts, Argument(pragma, in_macro=not _PRAGMA.match(facts.text(pragma))), change):
         risk = " (moves an array to local memory)" if unroll.indexes_registers else ""
-        yield Fix(f"Use `#pragma unroll {factor}`{risk}", "review", (edit,))
+        yield Fix(f"Use `#pragma unroll {factor}`{which}{risk}", "review", (edit,))
+
+
+def _next_pragma(facts: Facts, after: Span) -> Span | None:
+    lines = facts.lines(after.path)
+    found = _PRAGMA.search(lines.text, lines.offset(after.end_line, after.end_column)) if lines else None
+    return Span(after.path, *lines.position(found.start()), *lines.position(found.end())) if lines and found else None
 
 
 RULE = Rule("unroll-explosion", "warning", check, __doc__)

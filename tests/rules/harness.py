@@ -6,6 +6,7 @@ The severity may be left out. `//- name.cuh` starts another file. Every fix that
 
 import re
 from collections import Counter
+from functools import cached_property
 from textwrap import dedent
 
 from cuda_lsp.analysis import Analyzer
@@ -16,7 +17,7 @@ from cuda_lsp.text import apply_edits
 FOLDER = "/project/"
 MAIN = FOLDER + "main.cu"
 _MARK = re.compile(r"// *(\^+|<-) ([\w-]+)(?: (error|warning|information|hint))?")
-_analyzer = Analyzer()
+_analyzer, _trials = Analyzer(), Analyzer()
 
 
 class Checked:
@@ -28,10 +29,16 @@ class Checked:
 
     def analyse(self, edited):
         files = self.files | dict(edited)
-        return _analyzer.analyze(MAIN, files[MAIN], self.settings, files.get)
+        # An analyser of its own keeps the original's results, which a comment leaves valid.
+        analyzer = _analyzer if "cuda-lsp: ignore" in "".join(edited.values()) or not edited else _trials
+        return analyzer.analyze(MAIN, files[MAIN], self.settings, files.get)
 
     def priced(self, report=None):
-        return price(report or self.report, self.settings, self.analyse)
+        return price(report, self.settings, self.analyse) if report else self._priced
+
+    @cached_property
+    def _priced(self):
+        return self.priced(self.report)
 
     def all(self, code):
         return [diagnostic for diagnostic in self.report.diagnostics if diagnostic.code == code]
@@ -64,7 +71,7 @@ def split(source):
 def check(source, arch="sm_90", *, ignore=(), **settings):
     """The diagnostics must be those marked, but for the codes in `ignore`."""
     checked = Checked(source, arch, **settings)
-    assert checked.bare.functions or checked.bare.launches or checked.bare.allocations or "Malloc" in source
+    assert checked.bare.functions or checked.bare.launches or checked.bare.allocations
     unmatched = [diagnostic for diagnostic in checked.report.diagnostics if diagnostic.code not in ignore]
     for path, line, columns, code, severity in _marks(checked.files):
         found = next((d for d in unmatched if (d.span.path, d.span.line, d.code) == (path, line, code)), None)
@@ -86,9 +93,13 @@ def police(checked):
             after = diagnose(checked.analyse(files), checked.settings)
             assert sum(d.code == diagnostic.code for d in after.diagnostics) < before[diagnostic.code], fix.title
             assert all(before[d.code] for d in after.diagnostics if d.severity == "error"), fix.title
-            assert {f.name for f in after.functions if not f.stale} == {f.name for f in checked.bare.functions}
+            assert _kernels(after) == _kernels(checked.bare), fix.title
             for path, text in files.items():
                 assert set(re.findall(r"\r?\n", text)) == set(re.findall(r"\r?\n", checked.files[path])), fix.title
+
+
+def _kernels(report):
+    return {function.name for function in report.functions if function.kind == "kernel" and not function.stale}
 
 
 def _marks(files):

@@ -135,7 +135,7 @@ def test_the_old_compilers_limit():
 
 # inline-explosion
 
-EXPLODES = "__global__ void k(float *v) { v[0] = f<11>(v[1], v[2]); }  // <- inline-explosion warning\n"
+EXPLODES = "__global__ void k(float *v) { v[0] = f<9>(v[1], v[2]); }  // <- inline-explosion warning\n"
 SPLIT = "float m = 0.5f * (a + b); return {0}(a, m) + {0}(m, b);"
 CHEBYSHEV = """\
 template <int N> __device__ float t(float x) { return 2 * x * t<N - 1>(x) - t<N - 2>(x); }
@@ -147,21 +147,21 @@ __global__ void k(float *v) { v[0] = t<18>(v[1]); }
 
 @each(
     specialised=f"template <int N> __device__ float f(float a, float b) {{ {SPLIT.format('f<N - 1>')} }}\n"
-    "template <> __device__ float f<0>(float a, float b) { return a * b; }\n" + EXPLODES,
+    "template <> __device__ float f<0>(float a, float b) { return a * b / (a + b); }\n" + EXPLODES,
     forced="template <int N> __forceinline__ __device__ float f(float a, float b) {\n"
-    f"if constexpr (N == 0) return a * b; else {{ {SPLIT.format('f<N - 1>')} }} }}\n" + EXPLODES,
+    f"if constexpr (N == 0) return a * b / (a + b); else {{ {SPLIT.format('f<N - 1>')} }} }}\n" + EXPLODES,
     through_a_macro="#define INLINE __device__ __forceinline__\ntemplate <int N> INLINE float f(float a, float b) {\n"
-    f"if constexpr (N == 0) return a * b; else {{ {SPLIT.format('f<N - 1>')} }} }}\n" + EXPLODES,
+    f"if constexpr (N == 0) return a * b / (a + b); else {{ {SPLIT.format('f<N - 1>')} }} }}\n" + EXPLODES,
     in_a_class=f"template <int N> struct S {{\n"
     f"static __device__ float f(float a, float b) {{ {SPLIT.format('S<N - 1>::f')} }} }};\n"
-    "template <> struct S<0> { static __device__ float f(float a, float b) { return a * b; } };\n"
-    + EXPLODES.replace("f<11>", "S<11>::f"),
-    plain_chain="__device__ __forceinline__ float f0(float a, float b) { return a * b; }\n"
+    "template <> struct S<0> { static __device__ float f(float a, float b) { return a * b / (a + b); } };\n"
+    + EXPLODES.replace("f<9>", "S<9>::f"),
+    plain_chain="__device__ __forceinline__ float f0(float a, float b) { return a * b / (a + b); }\n"
     + "".join(
         f"__device__ __forceinline__ float f{n + 1}(float a, float b) {{ {SPLIT.format(f'f{n}')} }}\n"
-        for n in range(11)
+        for n in range(9)
     )
-    + EXPLODES.replace("f<11>", "f11"),
+    + EXPLODES.replace("f<9>", "f9"),
 )
 def test_inlining_that_multiplies(source):
     assert "__noinline__" in check(source, ignore=["register-spill"]).fixes("inline-explosion")[0].title
@@ -206,7 +206,17 @@ def floats(statement):
         ("v[2] = SCALED(x);", "v[2] = ((x) * 0.1f);"),
         ("v[2] = pow(x, 2.5);", "v[2] = powf(x, 2.5f);"),
         ("v[2] = std::pow(x, 3);", "v[2] = powf(x, 3);"),
-        ("v[2] = fmax(x * y, 0.1);", "v[2] = fmaxf(x * y, 0.1f);"),
+        ("v[2] = fmax(x * y, 0.1);", "v[2] = fmax(x * y, 0.1f);"),
+        ("v[2] = max(x * y, 0.0);", "v[2] = max(x * y, 0.0f);"),
+        ("v[2] = 1.0 / (1.0 + exp(-x));", "v[2] = 1.0f / (1.0f + exp(-x));"),
+        ("v[2] = x * sqrt(2.0);", "v[2] = x * sqrt(2.0f);"),
+        ("v[2] = -(x * 0.1) * y;", "v[2] = -(x * 0.1f) * y;"),
+        ("v[2] += 0.5 * x;", "v[2] += 0.5f * x;"),
+        ("v[2] = 1.0 / n;", "v[2] = 1.0f / n;"),
+        ("v[2] = (int)(x + 0.5);", "v[2] = (int)(x + 0.5f);"),
+        ("v[2] = n ? x * 0.1 : y;", "v[2] = n ? x * 0.1f : y;"),
+        ("const double c = 0.1; v[2] = x * c;", "const double c = 0.1; v[2] = x * float(c);"),
+        ("auto t = x * 0.1; v[2] = t * y;", "auto t = x * 0.1f; v[2] = t * y;"),
     ],
 )
 def test_promotion_is_undone(statement, fixed):
@@ -234,6 +244,15 @@ def test_a_square_is_a_product():
         "v[2] = n ? 0.1 : 0.2;",
         "v[2] = (double)x * 0.1;",
         "double sum = x; sum = sum * 0.1 + y; v[2] = sum;",
+        "double t = x * 0.1; v[2] = t;",
+        "double sum = 0; sum += x; sum += y; v[2] = sum;",
+        "((double *)v)[1] = x * 0.1;",
+        "v[2] = x * 0.1 + ((double *)v)[4];",
+        "v[(int)ceil(n / 32.0)] = x;",
+        "v[2] = 1.0 * x * y;",
+        "v[2] = -(x * 0.5);",
+        "v[2] = n ? x * 0.5 : 0.0;",
+        "v[2] = n ? x : 0.1;",
         "float unused = x * 0.1;",
         "if (sizeof(float) == 8) v[2] = x * 0.1;",
     ],

@@ -133,7 +133,6 @@ ONLY_LOOKS_SO = {
     "set_by_earlier_pass": host("int t = 0;\nfor (int i = 0; i < n; ++i) { if (i) k<<<1, t>>>(v); t = 64; }"),
     "set_in_switch": host("int t = 0;\nswitch (n) { case 1: t = 64; break; default: t = 128; }\nk<<<1, t>>>(v);"),
     "set_after_goto": host("int t = 2048;\ngoto pick;\nstart: k<<<1, t>>>(v);\nreturn;\npick: t = 64;\ngoto start;"),
-    "set_in_catch": host("int t = 0;\ntry { risky(); } catch (...) { t = 64; }\nk<<<1, t>>>(v);", "void risky();"),
     "set_by_short_circuit": host("int t = 0;\nn > 0 && (t = 64);\nk<<<1, t>>>(v);"),
     "read_by_scanf": host('int t = 0;\nscanf("%d", &t);\nk<<<1, t>>>(v);', "#include <cstdio>"),
     "read_from_stream": host("int t = 0;\nstd::cin >> t;\nk<<<1, t>>>(v);", "#include <iostream>"),

@@ -1,12 +1,13 @@
 """A report, arranged as the rules ask about it: by target, and with each launch beside its kernel."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from cuda_lsp.hardware import Architecture, architecture
-from cuda_lsp.report import Figures, Function, Launch, Report
+from cuda_lsp.report import Details, Figures, Function, Launch, Report
 from cuda_lsp.text import LineIndex, Span
 
 line_index = lru_cache(maxsize=8)(LineIndex)
@@ -36,16 +37,14 @@ class Facts:
 
     @cached_property
     def roots(self) -> list[Build]:
-        """The kernels, then the device functions that none of them inlines.
+        """The kernels, then the device functions that nothing inlines and that have something to judge.
 
-        An inlined function is judged inside its kernel, where constant arguments have had their effect.
+        An inlined function is judged inside its caller, where constant arguments have had their effect.
         """
-        devices = [function for function in self.report.functions if function.kind == "device"]
-        if not devices:
-            return self.kernels
-        inlined = {callee.name for build in self.kernels for callee in build.figures.details.inlined}
-        inlined |= {name.rpartition("::")[2] for name in inlined}
-        return self.kernels + _builds(function for function in devices if function.name not in inlined)
+        devices = _builds(function for function in self.report.functions if function.kind == "device")
+        return self.kernels + [
+            x for x in devices if _is_eventful(x.figures.details) and not self._is_inlined(x.function)
+        ]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -53,7 +52,7 @@ class Facts:
         return [
             Run(launch, architecture(target), kernel, kernel.targets[target] if kernel else None)
             for launch, kernel in self._launched
-            if launch.guard != "device"
+            if launch.guard != "limit"
             for target in (kernel.targets if kernel else self.report.targets)
         ]
 
@@ -79,6 +78,15 @@ class Facts:
         lines = self.lines(span.path)
         return lines.slice(span) if lines else ""
 
+    def _is_inlined(self, function: Function) -> bool:
+        lines, path = self.lines(function.span.path), function.span.path
+        if lines is None or not self.kernels or "__noinline__" in self.text(function.extent).partition("{")[0]:
+            return False
+        name = re.compile(rf"{re.escape(function.name)}\b(?<!\w.{{{len(function.name)}}})")  # the literal first is fast
+        uses = map(lines.position, (use.start() for use in name.finditer(lines.text)))
+        outside = [use for use in uses if not function.extent.contains(*use)]
+        return any(f.extent.path == path and f.extent.contains(*use) for use in outside for f in self.report.functions)
+
     @cached_property
     def _launched(self) -> list[tuple[Launch, Function | None]]:
         kernels = {(f.span, f.instance): f for f in (*self.report.foreign, *self.report.functions)}
@@ -98,6 +106,10 @@ class Facts:
         for launch in self.report.launches:
             launches[launch.name].append(launch)
         return launches
+
+
+def _is_eventful(details: Details) -> bool:
+    return bool(details.local_arrays or details.unrolls or details.promotions or details.recursions)
 
 
 def _builds(functions: Iterable[Function]) -> list[Build]:

@@ -48,7 +48,8 @@ def is_reached(facts: Facts, launch: Launch, works: Callable[[Launch], bool]) ->
 
 def largest_launch(facts: Facts, kernel: Function, arch: Architecture) -> int | None:
     """The largest legal block of any instance, since they share one attribute; None unless every block is known."""
-    sizes = [x.threads for x in facts.launches_of_any_instance(kernel) if block_is_legal(x, arch)]
+    # A launch that one caller gives a size may have other callers that we know nothing of.
+    sizes = [None if x.caller else x.threads for x in facts.launches_of_any_instance(kernel) if block_is_legal(x, arch)]
     return None if None in sizes else max(filter(None, sizes), default=None)
 
 

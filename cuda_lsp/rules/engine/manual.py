@@ -56,7 +56,7 @@ commas, or give none for all rules. What follows the codes is free text.
 | Comment | Covers |
 |---|---|
 | `// cuda-lsp: ignore local-array` | its own line, or the next line of code if it stands alone |
-| `// cuda-lsp: ignore-function double-promotion` | the definition that starts on its line or below it |
+| `// cuda-lsp: ignore-function double-promotion` | the function below it, or the device function that it is in |
 | `// cuda-lsp: ignore-file partial-warp, low-occupancy` | the file that it is in |
 """
 

@@ -81,7 +81,7 @@ class Trial:
 
 
 def _whole_definitions(report: Report) -> int:
-    return len({function.span for function in report.functions if not function.stale})
+    return len({function.span for function in report.functions if function.kind == "kernel" and not function.stale})
 
 
 def _registers(before: Figures, after: Figures) -> str:

@@ -28,13 +28,24 @@ class Suppression(NamedTuple):
     line: int  # where the codes are written
     column: int
     end_column: int
+    is_for_function: bool
 
 
 def is_suppressed(facts: Facts, code: str, span: Span) -> bool:
-    return any(
-        found.first_line <= span.end_line and span.line <= found.last_line and (code in found.codes or not found.codes)
-        for found in suppressions(facts.report.sources.get(span.path, ""))
-    )
+    for found in suppressions(facts.report.sources.get(span.path, "")):
+        if code in found.codes or not found.codes:
+            first, last = _extent(facts, found, span.path)
+            if first <= span.end_line and span.line <= last:
+                return True
+    return False
+
+
+def _extent(facts: Facts, found: Suppression, path: str) -> tuple[int, int]:
+    """A comment for a function may also stand inside it, if it is one whose extent we know."""
+    for function in facts.report.functions if found.is_for_function else ():
+        if function.extent.path == path and function.extent.contains(found.line, found.column):
+            return function.extent.line, function.extent.end_line
+    return found.first_line, found.last_line
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +83,7 @@ def _read(lines: LineIndex) -> Iterator[Suppression]:
         else:
             first, last = line, lines.position(_code_after(lines, line))[0]
         codes = tuple(re.findall(r"[\w-]+", directive[2] or ""))
-        yield Suppression(codes, first, last, line, column, column + len(directive[0]))
+        yield Suppression(codes, first, last, line, column, column + len(directive[0]), directive[1] == "-function")
 
 
 def _code_after(lines: LineIndex, line: int) -> int:
