@@ -28,7 +28,7 @@ class Limits:
 
     seconds: float = 60
     megabytes: int = 4096
-    instructions: int = 100_000  # a kernel estimated to be larger would run past `seconds`
+    instructions: int = 35_000  # compile time grows with the square of the size, and is 18 s at 20,000
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +125,9 @@ def _start() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # a signal to our process group must leave it alive to clean up
+        # A signal to our group must leave it alive to clean up. Not a new session, which on Linux would undo its
+        # low priority by giving it a scheduling group of its own.
+        process_group=None if sys.platform == "win32" else 0,
         creationflags=flags,
     )
 
