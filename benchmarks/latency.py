@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ from statistics import median
 import psutil
 
 from benchmarks import heavy
-from benchmarks.stdio_client import Json, StdioClient
+from benchmarks.stdio_client import Json, StdioClient, wait_for
 
 TARGET = "sm_86"
 FIVE_TARGETS = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_120"]
@@ -169,14 +169,14 @@ class Benchmark:
                 client.edit(site.path, site.text)
                 client.edit(slow, _slow_kernel(600 + number))
                 client.send(method="textDocument/didSave", params={"textDocument": {"uri": slow.as_uri()}})
-                _wait_for(lambda: _is_compiling(client))
+                wait_for(lambda: _is_compiling(client))
                 beside = site.replay(client)
                 if _is_compiling(client):
                     usual += alone
                     during += beside
                 client.edit(slow, "")
                 client.edit(site.path, "")
-                _wait_for(lambda: not _is_compiling(client))
+                wait_for(lambda: not _is_compiling(client))
         ratio = median(during) / median(usual)
         yield f"edit while nvcc runs: {spread(during)}; without it {spread(usual)}; ratio of medians {ratio:.2f}"
 
@@ -256,14 +256,6 @@ def _is_compiling(client: StdioClient) -> bool:
     with suppress(psutil.NoSuchProcess):
         return any(process.name().startswith("nvcc") for process in client.family())
     return True  # only a compiler's process can have just ended
-
-
-def _wait_for(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 30
-    while not condition():
-        if time.monotonic() > deadline:
-            raise SystemExit("the server's compile did not start, or did not end")
-        time.sleep(0.02)
 
 
 def main() -> None:

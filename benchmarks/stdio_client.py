@@ -22,6 +22,16 @@ SERVE = [sys.executable, "-P", "-c", "from cuda_lsp.cli import main; main()", "s
 PATIENCE = 60.0
 
 
+def wait_for(condition: Callable[[], Any]) -> Any:
+    """Poll until something true comes back, and return it."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.02)
+    return value
+
+
 class StdioClient:
     def __init__(self, **popen_options: Any) -> None:
         self.process = subprocess.Popen(SERVE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen_options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from cuda_lsp.ide import wording
 from cuda_lsp.ide.headroom import best_fit
@@ -39,11 +40,16 @@ class Definition:
         return wording.marked(label, wording.LAST_GOOD if self.function.stale else wording.UPDATING * outdated)
 
     def pressure(self) -> list[tuple[int, int, int]]:
-        """(line, live registers, heat)."""
-        lines = self.figures.details.pressure
+        """(line, live registers, heat). A line with no code of its own holds what is live on both sides of it."""
+        extent = range(self.function.extent.line, self.function.extent.end_line + 1)
+        known = sorted(entry for entry in self.figures.details.pressure if entry[0] in extent)
+        lines = known[:1]
+        for (before, was), (line, live) in pairwise(known):
+            lines += [(between, min(was, live)) for between in range(before + 1, line)]
+            lines.append((line, live))
         peak = max((live for _, live in lines), default=0)
         scale = max(peak, min(_COMFORTABLE_REGISTERS, self.figures.cap.registers), 1)
-        return [(line, live, min(_HOTTEST, live * (_HOTTEST + 1) // scale)) for line, live in sorted(lines)]
+        return [(line, live, min(_HOTTEST, live * (_HOTTEST + 1) // scale)) for line, live in lines]
 
     def _brief(self, target: str, figures: Figures) -> str:
         parts = [f"{wording.tilde(figures)}{figures.registers} regs"]

@@ -34,11 +34,14 @@ def function_page(view: View, definition: Definition) -> Page:
     return page
 
 
+def register_count(figures: Figures) -> str:
+    text = f"{code(wording.registers(figures))} registers"
+    return text if figures.source == "estimate" else f"{text} ({wording.origin(figures)})"
+
+
 def summary(function: Function, target: str) -> str:
     figures = function.targets[target]
-    text = f"{code(wording.registers(figures))} registers"
-    if figures.source != "estimate":
-        text += f" ({wording.origin(figures)})"
+    text = register_count(figures)
     if figures.spill_store_bytes:
         text += f", {code(wording.guessed_size(figures, figures.spill_store_bytes))} spilled"
     if figures.occupancy is not None and figures.block_size is not None:

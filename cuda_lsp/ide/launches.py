@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cuda_lsp import hardware
 from cuda_lsp.ide import wording
+from cuda_lsp.ide.function_page import register_count
 from cuda_lsp.ide.headroom import best_fit, headroom
 from cuda_lsp.ide.page import Page, code, shorten, table
 from cuda_lsp.ide.view import View
@@ -49,7 +50,7 @@ class _Outcome(NamedTuple):
 
 
 def launch_label(view: View, ways: Sequence[Launch], outdated: bool) -> str | None:
-    """`256 threads · ~72 regs · 50% · sm_86`, for the worst way on the first target; None for an unknown kernel."""
+    """`256 threads · ~72 regs · 50% · sm_86`, for the worst way through it; None for an unknown kernel."""
     outcomes = _outcomes(view, ways)
     if not outcomes:
         return None
@@ -78,9 +79,9 @@ def launch_page(view: View, ways: Sequence[Launch]) -> Page:
     threads = "a block size known only at run time"
     if launch.threads is not None:
         threads = wording.counted(launch.threads, "thread")
-    outcome = _fault(view, ways) or f"{worst.occupancy_text} occupancy on {worst.target}"
-    registers = code(wording.registers(figures))
-    verdict = f"Launch of {code(launch.instance)}: {outcome}, with {threads} and {registers} registers"
+    outcome = _fault(view, ways) or f"{worst.occupancy_text} occupancy"
+    registers = register_count(figures)
+    verdict = f"Launch of {code(launch.instance)}: {outcome} on {worst.target}, with {threads} and {registers}"
     several = len({each.launch.instance for each in outcomes}) > 1
     columns = ("instance", "target", "grid", "block", "registers", "shared", "blocks/SM", "occupancy", "limited by")
     page: Page = [
@@ -98,7 +99,9 @@ def _outcomes(view: View, ways: Sequence[Launch]) -> list[_Outcome]:
 
 
 def _worst(outcomes: Sequence[_Outcome]) -> _Outcome:
-    return min((each for each in outcomes if each.target == outcomes[0].target), key=lambda each: each.occupancy)
+    """On the first target, unless the block does not fit on another."""
+    contenders = (each for each in outcomes if each.target == outcomes[0].target or not each.occupancy)
+    return min(contenders, key=lambda each: each.occupancy)
 
 
 def _fault(view: View, ways: Sequence[Launch]) -> str:

@@ -9,7 +9,7 @@ from cuda_lsp.ide.page import plain, shorten
 from cuda_lsp.ide.view import View
 from cuda_lsp.text import Span
 
-_LONGEST_NOTE = 80
+_LONGEST_NOTE = 120
 
 
 class Hint(NamedTuple):

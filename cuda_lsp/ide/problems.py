@@ -14,24 +14,16 @@ _INCLUDE = re.compile(r'^[ \t]*(#[ \t]*include[ \t]*["<]([^">\r\n]+)[">])', re.M
 def shown_diagnostics(report: Report) -> Iterator[Diagnostic]:
     """A warning or error in a header shows where this file uses or includes it; lesser ones wait until it is opened."""
     for note in report.notes:
-        if about_whole_file(note):
-            yield Diagnostic("", "information", Span(report.path, 1, 1, 1, 1), note.message)
+        if not is_in_place(note, report):
+            yield _moved_here(report, Diagnostic("", "information", note.span, note.message))
     for diagnostic in report.diagnostics:
-        span = diagnostic.span
-        if span.path == report.path:
-            yield diagnostic
-        elif diagnostic.severity in ("error", "warning"):
-            yield replace(
-                diagnostic,
-                span=_anchor(report, diagnostic),
-                message=f"In {PurePath(span.path).name}:{span.line}: {diagnostic.message}",
-                related=((span, "reported here"), *diagnostic.related),
-            )
+        if diagnostic.span.path == report.path or diagnostic.severity in ("error", "warning"):
+            yield _moved_here(report, diagnostic)
 
 
-def about_whole_file(note: Note) -> bool:
-    """Such a note is a diagnostic. Any other stands where its function's figures would."""
-    return note.span[1:] == (1, 1, 1, 1)
+def is_in_place(note: Note, report: Report) -> bool:
+    """Such a note stands where figures would. One about a header, or about the whole file, is a diagnostic."""
+    return note.span.path == report.path and note.span[1:] != (1, 1, 1, 1)
 
 
 def fixes_at(report: Report, first_line: int, last_line: int) -> list[tuple[Diagnostic, Fix]]:
@@ -42,6 +34,18 @@ def fixes_at(report: Report, first_line: int, last_line: int) -> list[tuple[Diag
             for fix in diagnostic.fixes:
                 offered.setdefault(fix, diagnostic)
     return [(offered[fix], fix) for fix in sorted(offered, key=lambda fix: fix.kind == "suppress")]
+
+
+def _moved_here(report: Report, diagnostic: Diagnostic) -> Diagnostic:
+    span = diagnostic.span
+    if span.path == report.path:
+        return diagnostic
+    return replace(
+        diagnostic,
+        span=_anchor(report, diagnostic),
+        message=f"In {PurePath(span.path).name}:{span.line}: {diagnostic.message}",
+        related=((span, "reported here"), *diagnostic.related),
+    )
 
 
 def _anchor(report: Report, diagnostic: Diagnostic) -> Span:

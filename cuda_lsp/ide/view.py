@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from cuda_lsp.ide.definition import Definition
-from cuda_lsp.ide.problems import about_whole_file
+from cuda_lsp.ide.problems import is_in_place
 from cuda_lsp.report import Function, Launch, Note, Report
 from cuda_lsp.text import LineIndex, Span
 
@@ -42,7 +42,7 @@ class View:
     @cached_property
     def notes(self) -> list[Note]:
         """Those about one place in this file."""
-        return [note for note in self.report.notes if note.span.path == self.report.path and not about_whole_file(note)]
+        return [note for note in self.report.notes if is_in_place(note, self.report)]
 
     @cached_property
     def lines(self) -> LineIndex:

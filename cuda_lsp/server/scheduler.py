@@ -5,7 +5,6 @@ Analysing an edit starts at once; every later phase waits for a pause in typing.
 which stays in its set and starts again later from the caches that it had filled.
 """
 
-import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -21,6 +20,7 @@ from cuda_lsp.ide.problems import fixes_at
 from cuda_lsp.ide.view import View
 from cuda_lsp.report import Fix, Note, Report
 from cuda_lsp.server import answers, delta, messages
+from cuda_lsp.server.collector import Collector
 from cuda_lsp.server.compiling import CompileThread
 from cuda_lsp.server.notices import Notices
 from cuda_lsp.server.publisher import Publisher
@@ -34,9 +34,6 @@ _LONG_PAUSE = 0.35
 _DISK_CHECK_INTERVAL = 2.0  # not every editor watches files, and few watch a build folder
 _PROGRESS_INTERVAL = 0.2
 _STOP_PATIENCE = 2.0
-# Allocations between collections. One that falls due during an edit's analysis is put off until it is published.
-_GC_THRESHOLD = 10_000
-_GC_THRESHOLD_IN_A_HURRY = 1_000_000
 _log = logging.getLogger(__name__)
 
 _Step = tuple[float, Callable[[], None]]
@@ -72,6 +69,7 @@ class Scheduler:
         self._interrupted = Event()
         self._compiler = CompileThread(self._inbox.put)
         self._notices = Notices(send)
+        self._collector = Collector()
         self._client = messages.Configure("utf-16", False, {}, {})
         self._setting_problems: list[Problem] = []
         self._files: dict[int, _File] = {}  # the last edited last
@@ -95,7 +93,7 @@ class Scheduler:
 
     def run(self) -> None:
         while True:
-            gc.set_threshold(_GC_THRESHOLD)
+            self._collector.relax()
             self._interrupted.clear()
             now = time.monotonic()
             due, step = min(self._steps(), key=lambda step: max(step[0], now))
@@ -131,6 +129,8 @@ class Scheduler:
             yield from phases((Phase.DISASSEMBLE, long, self._disassemble))
         if self._indexing:
             yield long, self._index
+        if (due := self._collector.due(self._last_edit)) is not None:
+            yield due, self._collector.collect
 
     def _handle(self, message: messages.ToWorker) -> None:
         match message:
@@ -150,6 +150,7 @@ class Scheduler:
             case messages.Close(key) if file := self._files.pop(key, None):
                 self._compiler.cancel(file)
                 self._workspace.close(file.update.path)
+                self._collector.expect_garbage()
                 self._next_check = 0
             case messages.Cursor(key, first_line, last_line) if file := self._files.get(key):
                 file.cursor = first_line, last_line
@@ -180,7 +181,7 @@ class Scheduler:
     # The phases.
 
     def _analyse(self, file: _File) -> None:
-        gc.set_threshold(_GC_THRESHOLD_IN_A_HURRY)
+        self._collector.hurry()
         self._report(file)
         file.todo -= {Phase.REPORT}
         self._inputs_changed(file)

@@ -7,7 +7,7 @@ from cuda_lsp.ide.charts import charts
 from cuda_lsp.ide.marks import hints, lenses
 from cuda_lsp.ide.problems import fixes_at, shown_diagnostics
 from cuda_lsp.ide.view import View
-from cuda_lsp.report import Diagnostic, Fix
+from cuda_lsp.report import Diagnostic, Fix, Note
 from cuda_lsp.text import Span
 from tests.ide.reports import at, figures, kernel, launch, view
 
@@ -44,6 +44,11 @@ def test_a_launch_made_in_several_ways_shows_the_worst():
     assert list(hints(shown, 8, 8)) == [(8, "512 threads · ~72 regs · 33% · sm_86 · worst of 2")]
 
 
+def test_a_launch_names_the_target_on_which_it_does_not_fit():
+    shown = view(kernel(targets={"sm_86": figures(), "sm_10": figures(target="sm_10")}))
+    assert list(hints(shown, 8, 8)) == [(8, "256 threads · ~72 regs · 0% · sm_10")]
+
+
 def test_functions_of_headers_and_of_no_target_are_not_drawn():
     assert list(lenses(view(kernel(span=IN_HEADER), kernel(targets={})))) == []
 
@@ -55,8 +60,8 @@ def test_only_changed_functions_are_rendered_again():
     assert edited.definitions[0].label.startswith("~40 regs")
 
 
-def test_pressure_is_in_order_with_its_heat():
-    assert view().definitions[0].pressure() == [(3, 4, 0), (4, 30, 2), (6, 66, 4)]
+def test_pressure_is_in_order_with_no_holes():
+    assert view().definitions[0].pressure() == [(3, 4, 0), (4, 30, 2), (5, 30, 2), (6, 66, 4)]
 
 
 def test_a_fault_in_a_header_shows_on_its_include_and_a_hint_there_does_not():
@@ -64,6 +69,12 @@ def test_a_fault_in_a_header_shows_on_its_include_and_a_hint_there_does_not():
     (shown,) = shown_diagnostics(view(diagnostics=faults).report)
     assert (shown.span, shown.message) == (at('#include "util.cuh"', 1), "In util.cuh:9: Spills.")
     assert shown.related[0][0] == IN_HEADER
+
+
+def test_a_note_is_a_hint_at_its_place_and_a_diagnostic_if_it_has_none_here():
+    shown = view(notes=(Note(at("run", 8), "Here."), Note(IN_HEADER, "There.")), launches=())
+    assert list(hints(shown, 3, 9)) == [(8, "Here.")]
+    assert [each.message for each in shown_diagnostics(shown.report)] == ["In util.cuh:9: There."]
 
 
 def test_fixes_come_once_with_suppressions_last():

@@ -3,12 +3,12 @@
 import json
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
 
-from benchmarks.stdio_client import PATIENCE, StdioClient
+from benchmarks.latency import many_kernels
+from benchmarks.stdio_client import PATIENCE, StdioClient, wait_for
 from cuda_lsp.server.streams import frame
 from tests.protocol.editor import HEAVY_RING, LAUNCH, RING
 
@@ -26,19 +26,15 @@ def codes(client, path):
     return [diagnostic.get("code") for diagnostic in client.diagnostics[path.as_uri()]]
 
 
-def running(processes):
-    """Those that have not ended in good time."""
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
-    def runs(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
 
-    deadline = time.monotonic() + 30
-    while (processes := list(filter(runs, processes))) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return processes
+def all_end(processes):
+    return wait_for(lambda: not any(map(is_running, processes)))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +131,23 @@ def test_a_killed_worker_is_replaced_and_catches_up(client, tmp_path):
     assert lens["command"]["title"].endswith("0% · sm_86")
 
 
+def test_a_text_that_keeps_killing_the_worker_is_set_aside_until_it_is_edited(client, tmp_path):
+    client.edit(other := tmp_path / "other.cu", RING)
+    client.put(path := tmp_path / "fatal.cu", many_kernels(500))
+    client.request("textDocument/hover", NOWHERE)
+    killed = []
+    for _ in range(3):
+        (worker,) = wait_for(lambda: [process for process in client.family()[1:] if process not in killed])
+        worker.kill()
+        killed.append(worker)
+    shown = client.receive(lambda message: message.get("method") == "window/showMessage")
+    assert "fatal.cu" in shown["params"]["message"]
+    client.edit(other, HEAVY_RING)
+    assert not client.is_current(path)
+    client.edit(path, HEAVY_RING + LAUNCH)
+    assert codes(client, path) == ["launch-registers"]
+
+
 def test_the_order_of_the_lifecycle_and_capabilities_from_the_future(tmp_path):
     with StdioClient(stderr=subprocess.PIPE) as client:
         assert client.request("textDocument/hover", NOWHERE)["error"]["code"] == -32002
@@ -152,7 +165,7 @@ def test_the_order_of_the_lifecycle_and_capabilities_from_the_future(tmp_path):
         assert client.request("textDocument/hover", NOWHERE)["error"]["code"] == INVALID_REQUEST
         client.send(method="exit")
         assert client.process.wait(PATIENCE) == 0
-        assert running(family) == []
+        assert all_end(family)
         with client.process.stderr as log:
             assert log.read() == b""
 
@@ -165,7 +178,7 @@ def test_the_server_ends_with_the_editor_even_if_its_input_stays_open():
         family = client.family()
         editor.communicate()
         assert client.process.wait(PATIENCE) == 1
-        assert running(family) == []
+        assert all_end(family)
 
 
 def test_a_killed_server_leaves_no_process_or_file_and_has_run_none_of_the_project(tmp_path, monkeypatch):
@@ -175,11 +188,9 @@ def test_a_killed_server_leaves_no_process_or_file_and_has_run_none_of_the_proje
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     with StdioClient(cwd=tmp_path).initialize(compiler="nvcc") as client:
         client.edit(tmp_path / "a.cu", RING.replace("8;", "400;"))
-        deadline = time.monotonic() + PATIENCE
-        while not (len(family := client.family()) > 2 and any(scratch.rglob("tmpxft*"))):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        wait_for(lambda: any(scratch.rglob("tmpxft*")))
+        family = client.family()
         client.process.kill()
-        assert running(family) == []
+        assert all_end(family)
     assert list(scratch.iterdir()) == []
     assert not (tmp_path / "ran").exists()

@@ -85,6 +85,11 @@ async def test_figures_for_older_text_never_pass_for_current(editor, tmp_path):
     assert "updating" not in (await buffer.hints())[0].label
 
 
+async def test_a_byte_order_mark_in_the_buffer_counts_as_a_character(editor, tmp_path):
+    buffer = await editor.open(tmp_path / "one.cu", "\ufeff__global__ void one(int *p) { *p = 1; }")
+    assert (await buffer.hover("one")).range == buffer.range("one")
+
+
 async def test_lines_end_only_where_an_editor_ends_them(editor, tmp_path):
     buffer = await editor.open(tmp_path / "ring.cu", "// \f \x85 \u2028\n\f\n" + (RING + LAUNCH).replace("\n", "\r\n"))
     await buffer.replace("8;", "112;")
