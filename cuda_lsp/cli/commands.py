@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from cuda_lsp.cli.collector import rare_collections
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.settings import COMPILERS
 
@@ -55,9 +56,10 @@ def check(paths: tuple[str, ...], form: str, baseline: str | None, jobs: int | N
 
     Exits with 1 if any diagnostic is an error, and with 2 for a wrong call or a file that could not be checked.
     """
-    from cuda_lsp.cli.check import check
+    with rare_collections():
+        from cuda_lsp.cli.check import check
 
-    sys.exit(check(paths, options, form, baseline, jobs))
+        sys.exit(check(paths, options, form, baseline, jobs))
 
 
 @main.command(short_help="Work out how many blocks fit on an SM.")

@@ -1,5 +1,6 @@
 """`check --format html`: one page that needs no other file."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -41,10 +42,11 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(wording=wording, shown_path=shown_path, basename=os.path.basename)
     rows = list(_rows(results))
     diagnostics = [diagnostic for _, found in results.diagnostics() for diagnostic in found]
     return environment.get_template("report.html").render(
-        results=results, rows=rows, diagnostics=diagnostics, data=_details(rows), wording=wording, shown_path=shown_path
+        results=results, rows=rows, diagnostics=diagnostics, data=_details(rows)
     )
 
 

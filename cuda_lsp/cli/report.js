@@ -43,11 +43,16 @@ function chart({ title, points, current: [value, occupancy] }) {
 
 function listing(kernel) {
   const peak = Math.max(32, ...Object.values(kernel.pressure));
+  const ahead = Object.entries(kernel.pressure).reverse();
   const lines = document.createDocumentFragment();
+  let behind = 0;
   data.listings[kernel.listing].forEach((text, offset) => {
     const number = kernel.firstLine + offset;
     const live = kernel.pressure[number];
-    const attributes = { class: number === kernel.peakLine ? "peak" : "", style: "--heat:" + (live ?? 0) / peak };
+    while (ahead.length && ahead.at(-1)[0] <= number) behind = ahead.pop()[1];
+    // A line that emits no code is shaded by what is live on both sides of it.
+    const heat = ((live ?? Math.min(behind, ahead.at(-1)?.[1] ?? 0)) / peak) ** 2;
+    const attributes = { class: number === kernel.peakLine ? "peak" : "", style: "--heat:" + heat };
     lines.append(html("div", attributes, html("span", {}, number), html("span", {}, live ?? ""), text));
   });
   return lines;

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from cuda_lsp.cli.collector import rare_collections
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.cli.session import Checked, Session
 from cuda_lsp.project.disk import identity
@@ -104,7 +105,8 @@ def _start_worker(request: Request) -> None:
 
 def _check_in_worker(path: str) -> Outcome:
     session, request = _worker
-    return _check(session, path, request.pressure)
+    with rare_collections():
+        return _check(session, path, request.pressure)
 
 
 def _check(session: Session, path: str, pressure: bool) -> Outcome:

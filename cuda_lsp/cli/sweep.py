@@ -6,12 +6,12 @@ from rich.console import Console
 
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.cli.gates import kernels_of, matches
+from cuda_lsp.cli.layout import inert, open_console, print_table
 from cuda_lsp.cli.session import Session
-from cuda_lsp.cli.terminal import inert, open_console, print_table
 from cuda_lsp.compiler import Sweep, Unavailable
 from cuda_lsp.ide.wording import listed, percent, size
 
-_COLUMNS = ("Cap", "Registers", "Spill stores", "Spill loads", "Stack", "Blocks per SM", "Occupancy")
+_COLUMNS = ("Cap", "Registers", "Spill stores", "Spill loads", "Stack", "Blocks/SM", "Occupancy")
 
 
 def sweep(path: str, pattern: str, options: Mapping[str, object], caps: Sequence[int], block_size: int | None) -> None:
@@ -28,9 +28,10 @@ def sweep(path: str, pattern: str, options: Mapping[str, object], caps: Sequence
                 job = session.workspace.sweep_job(path, kernel, target, caps=caps, block_size=block_size)
                 try:
                     with status.status(inert(f"Compiling {kernel.instance} for {target}")):
-                        _print(console, job(lambda: False))
+                        result = job(lambda: False)
                 except Unavailable as error:
                     raise Failure(f"{kernel.instance} on {target}: {error}") from error
+                _print(console, result)
 
 
 def _print(console: Console, result: Sweep) -> None:
@@ -49,5 +50,5 @@ def _print(console: Console, result: Sweep) -> None:
         )
         for row in result.rows
     ]
-    print_table(console, _COLUMNS, rows, _COLUMNS)
+    print_table(console, _COLUMNS, rows, numeric=_COLUMNS)
     console.print()

@@ -2,6 +2,8 @@ import json
 import re
 from html.parser import HTMLParser
 
+import click
+
 from tests.project.kernels import HEAVY, LAUNCH, LIGHT, ring
 from tests.project.trees import write
 
@@ -9,13 +11,24 @@ from tests.project.trees import write
 def test_text_has_a_table_and_an_underlined_excerpt(tmp_path, check):
     write(tmp_path, {"a.cu": ring(HEAVY) + "\t/* 界 [red]\x1b[2J */ " + LAUNCH})
     text = check("a.cu").stdout
-    assert re.search(r"^ring +3 +sm_86 +~1\d\d \(\d+-\d+\) +1024 +0% +registers", text, re.MULTILINE)
+    assert text.startswith("a.cu on sm_86\n")
+    assert re.search(r"^ring +3 +~1\d\d \(\d+-\d+\) +1024 +0% +registers", text, re.MULTILINE)
     source, marks = text.partition("a.cu:18:45: error[launch-registers]\n")[2].split("  see:")[0].splitlines()[-2:]
     assert source.startswith("     18 |     /* 界 [red] [2J */ void run")
     assert marks.index("^") == source.index("ring<<<") + 1  # one character is two cells wide
     assert "  fix: Add `__launch_bounds__(1024)`" in text
     assert "1 kernel in 1 file: 1 error." in text
     assert not re.search(r" $", text, re.MULTILINE)
+
+
+def test_a_narrow_terminal_breaks_no_name_or_figure(tmp_path, check, monkeypatch):
+    name = "ring_of_cells_that_are_all_live_at_once"
+    write(tmp_path, {"a.cu": (ring(HEAVY) + LAUNCH).replace("ring", name)})
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "72")
+    text = click.unstyle(check("a.cu", "--arch=sm_90", "--nvcc-flags=-maxrregcount=64").stdout)
+    assert max(map(len, text.splitlines())) <= 72
+    assert re.search(rf"^{name}\n +sm_86 +~64 .* 67%.*\n +sm_90 +~64 .* 50%", text, re.MULTILINE)
 
 
 def test_a_fault_in_a_shared_header_is_printed_once(tmp_path, check):
