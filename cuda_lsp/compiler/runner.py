@@ -26,7 +26,7 @@ _STOP_SECONDS = 5
 class Limits:
     """What one compile may take."""
 
-    seconds: float = 60
+    seconds: float = 60  # of processor time
     megabytes: int = 4096
     instructions: int = 35_000  # compile time grows with the square of the size, and is 18 s at 20,000
 

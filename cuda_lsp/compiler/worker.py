@@ -21,7 +21,8 @@ import psutil
 
 from cuda_lsp.compiler import libnvrtc
 
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.25
+_PATIENCE = 10  # how many times the limit a job may take by the clock
 _NICENESS = 10
 
 
@@ -80,11 +81,14 @@ class _Worker:
         }
 
     def _watch(self, limits: dict[str, float], done: threading.Event) -> None:
-        deadline = time.monotonic() + limits["seconds"]
+        """The limit is on processor time, since a job of low priority may wait long on a busy machine."""
+        deadline = time.monotonic() + _PATIENCE * limits["seconds"]
+        allowed = _seconds(psutil.Process()) + limits["seconds"]
         while not done.wait(_WATCH_SECONDS):
-            if time.monotonic() > deadline:
+            seconds, resident = _family_usage()
+            if seconds > allowed or time.monotonic() > deadline:
                 self.stop(f"was stopped at the time limit of {limits['seconds']:g} s")
-            if _resident_bytes() > limits["megabytes"] * 2**20:
+            if resident > limits["megabytes"] * 2**20:
                 self.stop(f"was stopped at the memory limit of {limits['megabytes']:,} MB")
 
     def _remove_folder(self) -> None:
@@ -97,12 +101,19 @@ class _Worker:
             print(json.dumps(reply), file=self._replies, flush=True)
 
 
-def _resident_bytes() -> int:
-    total = 0
+def _family_usage() -> tuple[float, int]:
+    """Processor seconds, those of children that have ended included, and resident bytes."""
+    seconds, resident = 0.0, 0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with contextlib.suppress(psutil.Error):
-            total += process.memory_info().rss
-    return total
+            seconds += _seconds(process)
+            resident += process.memory_info().rss
+    return seconds, resident
+
+
+def _seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system + times.children_user + times.children_system
 
 
 def _kill_children() -> None:

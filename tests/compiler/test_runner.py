@@ -81,9 +81,10 @@ def test_a_job_dies_with_a_server_that_is_killed_outright(tmp_path, scratch):
     assert not any(scratch.iterdir())
 
 
-def test_the_time_limit(scratch):
-    with pytest.raises(Unavailable, match=r"It was stopped at the time limit of 0\.2 s"):
-        run("import time; time.sleep(100)", seconds=0.2)
+@pytest.mark.parametrize("script", ["while True: pass", "import time; time.sleep(100)"])
+def test_the_time_limit(scratch, script):
+    with pytest.raises(Unavailable, match=r"It was stopped at the time limit of 0\.1 s"):
+        run(script, seconds=0.1)
     assert not any(scratch.iterdir())
 
 
