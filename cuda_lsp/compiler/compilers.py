@@ -174,6 +174,7 @@ class Compilers:
         """Bring `kernels` up to date, and give the reasons for those that could not be."""
         reasons: dict[Key, str] = {}
         fingerprints: dict[Key, str | None] = {}
+        untouched: set[Key] = set()
         pending = []
         for kernel in job.kernels:
             if job.cancelled():
@@ -184,9 +185,10 @@ class Compilers:
             elif not (typing and kernel.stale):
                 fingerprints[key] = fingerprint = self._nvrtc.fingerprint(job, kernel)
                 old = kernels.get(key)
-                if typing and old and fingerprint and old.fingerprint == fingerprint:
+                if old and (old.fingerprint == fingerprint if fingerprint else old.sources == job.sources):
                     kernels[key] = replace(old, sources=job.sources, kernel=kernel)
-                else:
+                    untouched.add(key)
+                if not (typing and key in untouched):
                     pending.append(kernel)
 
         attempts = [(compiler, job) for compiler in compilers]
@@ -200,7 +202,8 @@ class Compilers:
                     kernels[key] = Measurement(result, kernel.span.line, job.sources, kernel, fingerprints[key])
                     reasons.pop(key, None)
                     continue
-                failed.append(kernel)
+                if key not in untouched:  # or nvcc's earlier figure would give way to NVRTC's
+                    failed.append(kernel)
                 if compiler is self._nvcc or key not in reasons:  # nvcc's complaint is about the real file
                     reasons[key] = result
             pending = failed

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from functools import cache
 
 from cuda_lsp.compiler.results import Unavailable
@@ -25,9 +26,7 @@ def find_nvcc(setting: str | None) -> str:
 
 
 def find_program(name: str) -> str | None:
-    from cuda.pathfinder import find_nvidia_binary_utility
-
-    return _on_path(name) or find_nvidia_binary_utility(name)
+    return _on_path(name) or _installed_elsewhere(name)
 
 
 @cache
@@ -54,6 +53,18 @@ def nvrtc_include_folders() -> tuple[str, ...]:
 def nvrtc_header_versions() -> tuple[int, ...]:
     """Changes when the headers are installed anew."""
     return tuple(os.stat(folder).st_mtime_ns for folder in nvrtc_include_folders())
+
+
+@cache
+def _installed_elsewhere(name: str) -> str | None:
+    if sys.platform not in ("linux", "win32"):
+        return None
+    try:
+        from cuda.pathfinder import find_nvidia_binary_utility
+
+        return find_nvidia_binary_utility(name)
+    except (OSError, RuntimeError):  # its last resort loads libraries in a subprocess
+        return None
 
 
 def _on_path(name: str) -> str | None:

@@ -160,6 +160,8 @@ def test_nvrtc_follows_typing_and_nvcc_wins_for_the_same_code(analyse, compilers
     assert sources == {"k": "nvrtc", "scale": "nvcc"}
     known, sources = step(saved, known, typing=True)
     assert sources == {"k": "nvcc", "scale": "nvcc"}
+    known, sources = step(saved + "int host_fault = ;", known, typing=False)
+    assert sources == {"k": "nvcc", "scale": "nvcc"}
 
 
 def test_auto_gives_each_compiler_what_the_other_cannot_compile(analyse, compilers, measure):

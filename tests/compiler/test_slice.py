@@ -1,9 +1,13 @@
 """Files that NVRTC cannot compile whole, and whose slices it must."""
 
+from random import Random
+
 import pytest
 
 from cuda_lsp.compiler import confirm
 from cuda_lsp.compiler.preamble import preamble
+from cuda_lsp.compiler.slice import Slicer
+from cuda_lsp.syntax import Options, Reader
 
 # Each defines `SIZE`, which must come to 24, and `touch`.
 FILES = {
@@ -102,6 +106,16 @@ def test_one_broken_kernel_does_not_cost_the_others(analyse, compilers):
     text = "__global__ void bad(int* p) { *p = missing; }\n__global__ void good(int* p) { *p = 1; }"
     got = measured(compilers, *analyse(text, compiler="nvrtc"))
     assert (got["bad"].source, got["good"].source) == ("estimate", "nvrtc")
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_half_typed_text_still_gives_a_slice_with_its_kernel(name):
+    random, text = Random(name), FILES[name]
+    for _ in range(25):
+        start = random.randrange(len(text))
+        damaged = text[:start] + text[start + random.choice([1, 5, 40, 1000]) :] + "\n;" + KERNEL
+        code = Slicer(Reader().read("/main.cu", damaged, Options(), lambda _: None)).cut(["k"], [])
+        assert "__shared__ char s [" in code.source(())
 
 
 def test_a_slow_header_is_included_only_for_code_that_uses_it():
