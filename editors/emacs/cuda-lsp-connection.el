@@ -117,7 +117,8 @@
 (defun cuda-lsp--handle-exit (server)
   "Forget SERVER, and tell the user if buffers still needed it."
   (setq cuda-lsp--connections (delq server cuda-lsp--connections))
-  (when (cuda-lsp--buffers server)
+  (if (not (cuda-lsp--buffers server))
+      (jsonrpc-shutdown server 'cleanup)
     (dolist (buffer (cuda-lsp--buffers server))
       (with-current-buffer buffer (cuda-lsp--erase)))
     (message "cuda-lsp has stopped.  See M-x cuda-lsp-log, then M-x cuda-lsp-restart")))
@@ -145,7 +146,8 @@
 (defun cuda-lsp--connect (root)
   "Start a server for the project in ROOT."
   (let* ((command (cuda-lsp--command))
-         (name (format "cuda-lsp %s" (abbreviate-file-name root)))
+         ;; Unique, as jsonrpc.el names buffers after it and the last server may still be exiting.
+         (name (symbol-name (gensym "cuda-lsp-")))
          (default-directory root)
          (start (lambda ()
                   (make-process :name name :command command
@@ -165,7 +167,8 @@
 (defun cuda-lsp--disconnect (server)
   "Ask SERVER to exit."
   (setq cuda-lsp--connections (delq server cuda-lsp--connections))
-  (when (jsonrpc-running-p server)
+  (if (not (jsonrpc-running-p server))
+      (jsonrpc-shutdown server 'cleanup)
     (let ((exit (lambda (&rest _)
                   (when (jsonrpc-running-p server)
                     (jsonrpc-notify server :exit nil)))))

@@ -79,4 +79,5 @@ def test_the_mode_recovers_from_a_crash_and_leaves_nothing_behind(emacs, with_cl
     emacs.wait(lambda: not emacs.servers())
     emacs.see_no(FIGURES)
     assert not any(emacs.heat_map())
+    emacs.see_no("output|stderr", lambda: emacs.evaluate('(match-buffers "cuda-lsp-")'))
     assert "register-spill" not in emacs.diagnostics()

@@ -23,14 +23,15 @@ def raise_tile(editor, old, new, at_least):
 
 @pytest.mark.parametrize("clangd", [False, True], ids=["alone", "beside_clangd"])
 def test_break_a_launch_and_fix_it(editor, clangd, request):
-    # Characters of two and four bytes, before the text that the fix must replace.
+    # Characters of two and four bytes, before the place of the fix, and something for clangd to warn of.
     source = editor.file.read_text(encoding="utf-8")
-    editor.file.write_text(source.replace("int threads", "/* é😀 */ int spare, threads"), encoding="utf-8")
+    source = source.replace("__global__", "/* é😀 */ __global__").replace("int threads", "int spare, threads")
+    editor.file.write_text(source, encoding="utf-8")
     if clangd:
         request.getfixturevalue("with_clangd")
     editor.open(clangd=clangd)
 
-    editor.see(r"void gemm.*~\d+ regs", editor.code)
+    editor.see(r"~\d+ regs", editor.figures)
     editor.see(r"gemm<<<.*\d+%", editor.code)
     editor.go_to("gemm(")
     assert registers(editor) < 100
@@ -46,15 +47,15 @@ def test_break_a_launch_and_fix_it(editor, clangd, request):
     editor.hover("(?s)(?=.*sm_86.*sum)" + ("(?=.*function.{1,3}gemm)" if clangd else ""))
 
     editor.go_to("gemm<<<")
-    editor.fix(r"Use blocks of \d+")
+    editor.fix("Add .__launch_bounds__")
     editor.see_no("launch-registers", editor.diagnostics)
-    assert int(editor.see(r"int spare, threads = (\d+);", editor.code)[1]) < 1024
+    editor.see(r"__global__ void __launch_bounds__\(1024\) gemm\(", editor.code)
     assert ("'spare'" in editor.diagnostics()) == clangd
 
 
 def test_raise_the_tile_until_it_spills(editor, pictures):
     editor.open()
-    editor.see(r"void gemm.*~\d+ regs", editor.code)
+    editor.see(r"~\d+ regs", editor.figures)
     bars, peaks = editor.wait(lambda: all(heat_map := editor.heat_map()) and heat_map)
     assert bars <= KERNEL_LINES
     assert len(peaks) == 1
@@ -75,7 +76,7 @@ def test_pick_a_target_and_restart(editor):
     editor.see("gemm: .*sm_86", editor.status)
     editor.pick_target("sm_90")
     editor.see("gemm: .*sm_90", editor.status)
-    editor.see("void gemm.*sm_90", editor.code)
+    editor.see("sm_90", editor.figures)
 
     (first,) = editor.servers()
     editor.restart_server()

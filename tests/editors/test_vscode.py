@@ -4,7 +4,6 @@ from cuda_lsp.settings import NAMES
 from tests.editors.drivers.editor import program
 from tests.editors.drivers.vscode import EXTENSION
 
-FIGURES = r"void gemm.*\d+ regs"
 # The ratio of the luminances of the charts' labels and the panel's background.
 CONTRAST = """(main) => {
   const channels = (colour) => { const c = document.createElement('canvas').getContext('2d')
@@ -37,7 +36,9 @@ def test_the_panel_follows_the_kernel_and_sweeps(vscode, with_compiler, tmp_path
         file.write("template <class b> __global__ void fill(b* out) { *out = b(); }\n")
         file.write("struct img {};\ntemplate __global__ void fill<img>(img*);\n")
     vscode.open()
-    vscode.see(FIGURES, vscode.code)
+    vscode.see(r"\d+ regs", vscode.figures)
+    vscode.see(r"gemm<<<.*regs", vscode.code)
+    assert vscode.code().count("regs") == 1, "a hint repeats the lens"
     assert in_environment.exists()
 
     vscode.page.locator(".codelens-decoration a").first.click()
@@ -48,8 +49,8 @@ def test_the_panel_follows_the_kernel_and_sweeps(vscode, with_compiler, tmp_path
     vscode.type_over("4;", "6;")
     vscode.see("have changed since", vscode.panel.inner_text)
 
-    for theme, kind in (("Light Modern", "vscode-light"), ("Dark Modern", "vscode-dark")):
-        vscode.configure({"workbench.colorTheme": theme})
+    for kind in ("vscode-light", "vscode-dark"):
+        vscode.command("Preferences: Toggle between Light/Dark Themes")
         vscode.see(kind, lambda: vscode.panel.evaluate("() => document.body.className"))
         assert vscode.panel.evaluate(CONTRAST) > 4.5
         vscode.save_picture(tmp_path / f"{kind}.png")
@@ -68,7 +69,7 @@ def test_an_untrusted_workspace_chooses_no_program_and_starts_no_compiler(vscode
     vscode.configure({"security.workspace.trust.enabled": True})
     vscode.open()
     vscode.see("Restricted Mode", vscode.status)
-    vscode.see(r"void gemm.*~\d+ regs", vscode.code)
+    vscode.see(r"~\d+ regs", vscode.figures)
     vscode.go_to("gemm(")
     vscode.command("CUDA: Sweep Register Caps")
     vscode.see("No compiler runs in an untrusted workspace", vscode.panel.inner_text)

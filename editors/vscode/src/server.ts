@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { LanguageClient, State, type StaticFeature } from "vscode-languageclient/node";
+import { withoutRepeats } from "./hints";
 import { locateServer, ServerNotFound } from "./locate";
 import { type Report, reportNotification } from "./protocol";
 
@@ -80,7 +81,7 @@ export class Server {
   private async start(): Promise<void> {
     const command = await locateServer(this.log);
     this.log.info(`Starting ${command}`);
-    const client = new LanguageClient(
+    const client: LanguageClient = new LanguageClient(
       "cudaLsp",
       "cuda-lsp",
       // Not in the workspace, whose files must never be taken for a program or a module.
@@ -90,6 +91,8 @@ export class Server {
         outputChannel: this.log,
         initializationOptions: () => serverSettings(),
         middleware: {
+          provideInlayHints: async (document, range, token, next) =>
+            withoutRepeats((await next(document, range, token)) ?? [], document, client),
           workspace: {
             configuration: ({ items }) =>
               items.map(({ scopeUri }) => serverSettings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined)),

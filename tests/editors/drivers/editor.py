@@ -46,6 +46,10 @@ class Editor(ABC):
         """The lines in view, each with what is drawn on it."""
 
     @abstractmethod
+    def figures(self):
+        """What is drawn on the kernel's definition."""
+
+    @abstractmethod
     def status(self):
         """The status line."""
 

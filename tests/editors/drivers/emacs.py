@@ -6,8 +6,9 @@ from tests.editors.drivers.terminal import TerminalEditor
 PACKAGE = REPOSITORY / "editors" / "emacs"
 PREFERENCES = """
 (menu-bar-mode -1)
-(setq inhibit-startup-screen t native-comp-jit-compilation nil eglot-report-progress nil)
-(setq-default truncate-lines t)
+(setq inhibit-startup-screen t native-comp-jit-compilation nil eglot-report-progress nil suggest-key-bindings nil)
+(add-hook 'prog-mode-hook (lambda () (setq truncate-lines t)))
+(setq-default word-wrap t)
 (load-theme 'modus-operandi)
 """
 DIAGNOSTICS = """(mapconcat (lambda (d) (format "%s %s" (flymake-diagnostic-type d) (flymake-diagnostic-text d)))
@@ -56,6 +57,7 @@ class Emacs(TerminalEditor):
     def go_to(self, text):
         # A search in reverse ends at the start of what it finds.
         self.press("M-<", "C-s")
+        self.see("I-search: *\n")
         self.type(text)
         self.press("C-r", "Enter")
 
@@ -83,3 +85,6 @@ class Emacs(TerminalEditor):
 
     def pose(self):
         self.go_to("gemm(")
+        self.hover("(?s)spilled.*Pressure peaks")
+        self.command("eldoc-doc-buffer")
+        self.see(r"\*eldoc\*")

@@ -64,4 +64,9 @@ class Neovim(TerminalEditor):
         self.command("CudaLsp restart")
 
     def pose(self):
-        self.go_to("gemm(")
+        # The hover would cover the heat map, so it moves to a window below.
+        self.hover("Pressure peaks")
+        self.command("execute 'botright sbuffer' winbufnr(b:lsp_floating_preview) | setlocal linebreak cole=2")
+        self.command("wincmd p | fclose | call winrestview({'topline': 1}) | echo")
+        self.see_no("│")
+        self.see("Pressure peaks")

@@ -66,6 +66,9 @@ class TerminalEditor(Editor):
     def code(self):
         return self.screen()
 
+    def figures(self):
+        return "".join(re.findall(r"__global__.*\{(.*)", self.screen()))
+
     def heat_map(self):
         marks = {number: line.lstrip(" !")[:1] for number, line in enumerate(self.screen().splitlines(), 1)}
         bars = {number for number, mark in marks.items() if re.match("[▏▎▍▌▊]", mark)}

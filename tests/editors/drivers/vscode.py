@@ -24,7 +24,10 @@ PREFERENCES = {
     "editor.autoClosingBrackets": "never",
     "editor.fontFamily": "DejaVu Sans Mono",
     "editor.fontSize": 13,
+    "editor.lightbulb.enabled": "off",
     "editor.minimap.enabled": False,
+    "editor.occurrencesHighlight": "off",
+    "editor.selectionHighlight": False,
     "editor.quickSuggestions": {"other": "off"},
     "editor.stickyScroll.enabled": False,
     "files.autoSave": "off",
@@ -109,7 +112,7 @@ class VSCode(Editor):
     def __init__(self, project, browser, server):
         super().__init__(project)
         self.server = server
-        self.page = browser().new_page(viewport={"width": 1280, "height": 720})
+        self.page = browser().new_page(viewport={"width": 1280, "height": 800})
         self.page.set_default_timeout(PATIENCE * 1000)
         self.keys = self.page.keyboard
         self.settings = dict(PREFERENCES)
@@ -155,10 +158,13 @@ class VSCode(Editor):
         self.keys.press("Enter")
 
     def screen(self):
-        return self.text_of(".part, .notifications-toasts, .quick-input-widget, .context-view")
+        return self.text_of(".part:visible, .notifications-toasts:visible")
 
     def code(self):
         return self.text_of(".editor-instance .view-line")
+
+    def figures(self):
+        return self.text_of(".codelens-decoration")
 
     def status(self):
         return self.text_of(".statusbar")
@@ -202,15 +208,19 @@ class VSCode(Editor):
         return self.see(pattern, lambda: self.text_of(".monaco-hover:visible")).string
 
     def fix(self, pattern):
-        action = self.page.locator(".action-widget .monaco-list-row", has_text=re.compile(pattern)).first
+        menu = self.page.locator(".action-widget .monaco-list-row")
+        refusal = self.page.locator(".monaco-editor-overlaymessage")
 
         def offered():
-            # Asked too early, VS Code answers that there are none.
-            if not self.page.locator(".action-widget").first.is_visible():
-                self.keys.press("Control+.")
-            return action.is_visible()
+            # Asked too early, VS Code answers that there are none. Asked twice, it applies the first.
+            self.keys.press("Escape")
+            refusal.wait_for(state="detached")
+            self.keys.press("Control+.")
+            self.wait(lambda: menu.count() or refusal.count())
+            return menu.count()
 
         self.wait(offered)
+        action = menu.filter(has_text=re.compile(pattern)).first
         while "focused" not in action.get_attribute("class"):
             self.keys.press("ArrowDown")
         self.keys.press("Enter")
@@ -233,10 +243,21 @@ class VSCode(Editor):
     def pid(self):
         return self.server.process.pid
 
+    def drag(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=2)
+        self.page.mouse.up()
+
     def pose(self):
-        self.command("View: Hide Panel")
         self.command("CUDA: Show Occupancy")
         self.panel.locator("svg").first.wait_for()
+        code = self.page.locator(".editor-group-container").first.bounding_box()
+        self.drag((code["x"] + code["width"], 300), (900, 300))
+        self.drag((400, self.page.locator(".part.panel").bounding_box()["y"]), (400, 665))
+        self.page.mouse.move(800, 600)
+        self.see("spilled", self.figures)
+        self.see_no("updating")
 
     def picture(self):
         return self.page.screenshot()

@@ -15,7 +15,8 @@ local function document()
 end
 
 local function cursor()
-  return vim.lsp.util.make_position_params(0, 'utf-16')
+  local client = server.client()
+  return client and vim.lsp.util.make_position_params(0, client.offset_encoding)
 end
 
 local function request(method, params, on_result)
