@@ -184,6 +184,7 @@ class Launch:
     sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
     # What decides at run time whether it is reached. The last two ask CUDA about the device or the kernel.
     guard: Literal["none", "condition", "capability", "limit"] = "none"
+    is_broken: bool = False  # the function that holds it does not wholly parse, so an assignment may have been missed
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
 

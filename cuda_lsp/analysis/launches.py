@@ -136,6 +136,7 @@ def _launch(unit: Unit, launch: HostLaunch, kernel: Function | None, opt_ins: _O
         arguments=tuple(argument(unit, at) for at in launch.arguments),
         sole_statement=_is_sole(launch.statement),
         guard=launch.guard,
+        is_broken=launch.at.item.broken or (caller is not None and caller.item.broken),
         caller=unit.span(caller) if caller and caller.item in unit else None,
         opt_in_size=argument(unit, opt_in.at) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )

@@ -8,7 +8,7 @@ from cuda_lsp.lower.operands import Place
 from cuda_lsp.semantics import resolve
 from cuda_lsp.semantics.entities import Global
 from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import Array, Scalar, Type
+from cuda_lsp.semantics.types import Array, Pointer, Scalar, Type, decayed
 from cuda_lsp.syntax import ast
 
 ALLOCATORS = frozenset(
@@ -38,7 +38,7 @@ def check(cx: Context, function: str, node: ast.Call) -> BadAllocation | None:
     while isinstance(first, ast.Cast):
         first = first.operand
     if not (isinstance(first, ast.Unary) and first.operator == "&"):
-        return None
+        return _check_pointer(cx, function, node, first)
     target = first.operand
     type_ = statics.evaluate_aside(cx, target, cx.scope).type
     owner = _owner(cx, target)
@@ -52,6 +52,15 @@ def check(cx: Context, function: str, node: ast.Call) -> BadAllocation | None:
     else:
         return None
     return BadAllocation(function, node.at, resolve.text_of(target), type_.spelling, fault, _declared(owner))
+
+
+def _check_pointer(cx: Context, function: str, node: ast.Call, pointer: ast.Expr) -> BadAllocation | None:
+    """The `&` was forgotten. A pointer to bytes says nothing about what is there."""
+    type_ = decayed(statics.evaluate_aside(cx, pointer, cx.scope).type)
+    if not isinstance(type_, Pointer) or type_.to.size == 1 or _holds_pointer(type_.to):
+        return None
+    target, declaration = "*" + resolve.text_of(pointer), _declared(_owner(cx, pointer))
+    return BadAllocation(function, node.at, target, type_.to.spelling, "not a pointer", declaration)
 
 
 def _owner(cx: Context, target: ast.Expr) -> object:

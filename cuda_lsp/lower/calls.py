@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from cuda_lsp.ir.values import Op, Operand, Value
-from cuda_lsp.lower import conversions, expressions, flow, initializers, inlining, intrinsics, memory
+from cuda_lsp.lower import conversions, expressions, flow, indirect, initializers, inlining, intrinsics, memory
 from cuda_lsp.lower.context import Context, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue, Storage
-from cuda_lsp.semantics import overloads, resolve
-from cuda_lsp.semantics.entities import FunctionName, Instance, Lazy, Overloads
+from cuda_lsp.semantics import overloads, resolve, templates
+from cuda_lsp.semantics.entities import FunctionName, Instance, Overloads, Template, resolved
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
-from cuda_lsp.semantics.types import VOID, Array, Pointer, Type, Unknown
+from cuda_lsp.semantics.types import BRACES, FUNCTION, VOID, Array, Pointer, Type, Unknown
 from cuda_lsp.syntax import ast
 
 _UNKNOWN_CALL = Op("unknown", "effect", 4, 2)
@@ -40,9 +40,11 @@ def _call(cx: Context, node: ast.Call) -> Result:
         return _call_object(cx, cx.evaluate(callee), evaluate_all(cx, node.arguments), node)
     name = callee.parts[-1].identifier
     found = resolve.entity(callee, cx.scope)
-    if found is None and name in intrinsics.NATIVE:
+    if name in intrinsics.NATIVE and not isinstance(found, Overloads):
         return intrinsics.NATIVE[name](cx, node)
     arguments = evaluate_all(cx, node.arguments)
+    if isinstance(found, Template):
+        found = templates.deduce_class(found, [argument.type for argument in arguments])
     if isinstance(found, Type):
         return initializers.construct(cx, found, arguments)
     if cx.host is not None and (handled := cx.host.call(name, arguments, node)) is not None:
@@ -56,9 +58,21 @@ def _call(cx: Context, node: ast.Call) -> Result:
     )
     sets = [function.overloads] if function else []
     instance = choose(sets, name if len(callee.parts) == 1 else None, explicit, arguments)
+    if instance is None and any(type(argument) is Braced for argument in arguments):
+        arguments = [_listed(cx, argument) for argument in arguments]
+        instance = choose(sets, None, explicit, arguments)
     if instance is None:
-        return unknown(cx, resolve.text_of(callee), arguments, by_value=name in intrinsics.BY_VALUE)
-    return invoke(cx, instance, _implicit_object(cx, instance), arguments, node)
+        by_value = name in intrinsics.BY_VALUE
+        return unknown(cx, resolve.text_of(callee), arguments, by_value=by_value, ill_formed=function is not None)
+    this = _implicit_object(cx, instance)
+    if this is not None and len(callee.parts) == 1:
+        return _dispatch(cx, instance, this, arguments, node)
+    return invoke(cx, instance, this, arguments, node)
+
+
+def _listed(cx: Context, argument: Result) -> Result:
+    items = initializers.evaluated_items(cx, argument) if isinstance(argument, Braced) else []
+    return initializers.as_list(cx, items, items[0].type) if items and items[0].type is not BRACES else argument
 
 
 def choose(
@@ -107,13 +121,24 @@ def _member_call(cx: Context, node: ast.Call, callee: ast.Member) -> Result:
     if isinstance(receiver.type, Record) and name in receiver.type.layout.by_name:
         return _call_object(cx, expressions.member(cx, receiver, callee.name), arguments, node)
     explicit = None if written is None else tuple(resolve.arguments(written, cx.scope))
+    if len(callee.name.parts) > 1 and (meant := _in_base(cx, receiver, callee.name, explicit, arguments)):
+        return invoke(cx, meant, conversions.as_place(cx, receiver), arguments, node)
     called = method(cx, receiver, name, explicit, arguments, node)
-    return called or unknown(cx, f"{receiver.type.spelling}::{name}", [receiver, *arguments])
+    lacking = resolve.is_wholly_known(receiver.type)
+    return called or unknown(cx, f"{receiver.type.spelling}::{name}", [receiver, *arguments], ill_formed=lacking)
+
+
+def _in_base(
+    cx: Context, receiver: Result, name: ast.Name, explicit: overloads.Explicit, arguments: Sequence[Result]
+) -> Instance | None:
+    """The function in `object.Base::function(…)`."""
+    qualifier = ast.Name(name.at, name.parts[:-1])
+    base = resolve.entity(qualifier, cx.scope) or resolve.member(receiver.type, qualifier.parts[-1].identifier)
+    return choose(_methods(base, name.parts[-1].identifier), None, explicit, arguments)
 
 
 def _methods(type_: Type, name: str) -> list[Overloads]:
-    found = type_.scope.member(name) if isinstance(type_, Record) else None
-    found = found.get() if isinstance(found, Lazy) else found
+    found = resolved(type_.scope.member(name)) if isinstance(type_, Record) else None
     return [found] if isinstance(found, Overloads) else []
 
 
@@ -128,9 +153,22 @@ def method(
     instance = choose(_methods(receiver.type, name), None, explicit, arguments)
     if instance is None:
         return None
-    this = conversions.as_place(cx, receiver)
-    if "virtual" in instance.definition.specifiers and this.storage is None and cx.host is None:
-        return inlining.call_virtual(cx, instance, this, arguments)
+    return _dispatch(cx, instance, conversions.as_place(cx, receiver), arguments, node)
+
+
+def _dispatch(
+    cx: Context, instance: Instance, this: Place, arguments: Sequence[Result], node: ast.Expr | None
+) -> Result:
+    """Call a member function, or whichever overrides it."""
+    record, name = instance.definition.record, instance.definition.name
+    if record is None or not (record.is_polymorphic and record.has_virtual(name)):
+        return invoke(cx, instance, this, arguments, node)
+    whole = this.storage or getattr(this.address, "region", None)
+    if isinstance(whole, Storage) and _derives(whole.type, record):
+        override = choose(_methods(whole.type, name), None, None, arguments) or instance
+        return invoke(cx, override, Place(whole.type, this.storage, this.address, 0), arguments, node)
+    if this.storage is None and cx.host is None:
+        return indirect.call_virtual(cx, instance, this, arguments)
     return invoke(cx, instance, this, arguments, node)
 
 
@@ -144,6 +182,12 @@ def _call_object(cx: Context, callee: Result, arguments: Sequence[Result], node:
         instance = choose([function.overloads], None, function.explicit, arguments)
         if instance is not None:
             return invoke(cx, instance, None, arguments, node)
+    if (
+        callee.type is FUNCTION.pointer
+        and cx.host is None
+        and (called := indirect.call_pointer(cx, pointer, arguments))
+    ):
+        return called
     op = _INDIRECT_CALL if isinstance(callee.type, Pointer) else _UNKNOWN_CALL
     return unknown(cx, resolve.text_of(node.callee), [RValue(callee.type, pointer), *arguments], op=op)
 
@@ -169,8 +213,18 @@ def operator(cx: Context, symbol: str, operands: Sequence[Result], node: ast.Exp
     return as_member and invoke(cx, as_member[1], conversions.as_place(cx, operands[0]), operands[1:], node)
 
 
+def own_operator(cx: Context, symbol: str, operands: Sequence[Result], node: ast.Expr) -> Result | None:
+    """An enumeration's operator, if one was written for it."""
+    name = "operator" + symbol
+    visible = _visible_operators(cx, name)
+    chosen = _cheapest([visible] if visible else [], name, None, operands)
+    if chosen is None or _order(chosen) != (overloads.EXACT, False) or chosen[1] in cx.session.stack:
+        return None
+    return invoke(cx, chosen[1], None, operands, node)
+
+
 def _visible_operators(cx: Context, name: str) -> Overloads | None:
-    found = namespace_of(cx.scope).lookup(name)
+    found = resolved(namespace_of(cx.scope).lookup(name))
     return found if isinstance(found, Overloads) else None
 
 
@@ -186,7 +240,7 @@ def invoke(
         arguments, cx.scope = [*arguments, *defaults], outer
     if "__op__" in definition.attributes:
         return intrinsics.operation(cx, instance, this, arguments, node)
-    if definition.declaration.body is None or (cx.host is not None and not cx.host.follows(instance, arguments)):
+    if definition.declaration.body is None or (cx.host is not None and not cx.host.follows(instance, this, arguments)):
         return inlining.call_unseen(cx, instance, this, arguments)
     return inlining.call(cx, instance, this, arguments, node)
 
@@ -220,13 +274,14 @@ def unknown(
     *,
     op: Op = _UNKNOWN_CALL,
     by_value: bool = False,
+    ill_formed: bool = False,
 ) -> Result:
     """A call to something undeclared. It is taken to be inlined, and to change any local that it can reach."""
     cx.events.append(NotUnderstood(what))
     words = words_of(cx, arguments)
     reached = [word.region for word in words if type(word) is Value and isinstance(word.region, Storage)]
     held = [cx.slots.get(storage.base + offset, 0) for storage in reached for offset in storage.sizes]
-    returns = returns or Unknown(f"decltype({what}())")
+    returns = returns or Unknown(f"decltype({what}())", ill_formed=ill_formed)
     value = cx.ir.effect(op, (*words, *held), min(returns.size, 64))
     for storage in reached:
         overwrite(cx, memory.dereference(cx.ir.address(storage), memory.words(storage.size)), value)

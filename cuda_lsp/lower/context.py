@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from cuda_lsp.ir.builder import Builder, Mark
 from cuda_lsp.ir.values import Block, Graph, Op, Operand, Region, Value
 from cuda_lsp.lower.events import NotUnderstood
-from cuda_lsp.lower.operands import SLOT_BITS, Place, Result, RValue, Storage
+from cuda_lsp.lower.operands import SLOT_BITS, Guess, Place, Result, RValue, Storage
 from cuda_lsp.semantics.entities import FunctionName, Global, Instance, Scope
+from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import VOID, Type
 from cuda_lsp.syntax import ast
 
@@ -51,10 +52,18 @@ class Snapshot(NamedTuple):
     pending: list[tuple[list[Exit], int]]
 
 
+class Undestroyed(NamedTuple):
+    """A local with a destructor, and how many statements round it a `break` and a `continue` could leave."""
+
+    place: Place
+    breaks: int
+    continues: int
+
+
 @dataclass(slots=True, eq=False)
 class Frame:
     instance: Instance | None
-    written: frozenset[str]  # names that the body may assign or bind a reference to
+    written: set[str]  # names that the body may assign or bind a reference to
     this: Place | None = None
     returns: Type = VOID
     returned: list[Exit] = field(default_factory=list)
@@ -63,7 +72,8 @@ class Frame:
     continues: list[list[Exit]] = field(default_factory=list)
     labels: dict[str, list[Exit]] = field(default_factory=dict)
     block: ast.Tokens | None = None  # the innermost block, for a variable's visibility
-    tail_call: ast.Expr | None = None
+    result: ast.Expr | None = None  # of the return statement being run
+    undestroyed: list[Undestroyed] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -73,6 +83,7 @@ class Session:
     options: Options = Options()  # noqa: RUF009
     cancelled: Callable[[], bool] = lambda: False
     steps: int = 0
+    guessed_wrong: bool = False  # a variable that seemed fixed was changed, so this pass is void
     demoted: dict[ast.Node, Any] = field(default_factory=dict)
     statics: dict[object, Region] = field(default_factory=dict)
     variables: dict[object, Global] = field(default_factory=dict)
@@ -85,8 +96,9 @@ class Host(Protocol):
     """How host code differs: it is searched for launches, and most of what it calls is not followed."""
 
     def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None: ...
-    def follows(self, instance: Instance, arguments: Sequence[Result]) -> bool: ...
+    def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool: ...
     def launch(self, node: ast.Launch) -> None: ...
+    def creates(self, record: Record) -> None: ...
     def mention(self, function: FunctionName) -> None: ...
     def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None: ...
     def query(self, member: str) -> Result | None: ...
@@ -120,7 +132,7 @@ class Context:
         self.host: Host | None = None
         self.constant = False  # only the value matters, so every loop is run to its end
         self.scope = scope
-        self.frame = Frame(None, frozenset())
+        self.frame = Frame(None, set())
         self.depth = 0
         self.alive = True  # whether control can reach this point
         self.slots: dict[int, Operand] = {}
@@ -196,6 +208,11 @@ class Context:
         kept = {id(exits): count for exits, count in snapshot.pending}
         for exits in (self.frame.returned, *self.frame.labels.values()):
             del exits[kept.get(id(exits), 0) :]
+
+    def correct(self, guess: Guess) -> None:
+        written, name = guess
+        written.add(name)
+        self.session.guessed_wrong = True
 
     def opaque(self, type: Type, *inputs: Operand) -> Value:
         """A value that we know nothing about."""

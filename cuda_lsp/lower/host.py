@@ -81,6 +81,7 @@ class _Step(NamedTuple):
 
 
 Finding = KernelUse | HostLaunch | OptIn | HostCall | BadAllocation
+Uses = dict[Instance, list[KernelUse]]  # of the host templates that were searched by themselves
 
 
 def kernel_key(definition: Definition) -> KernelKey:
@@ -99,10 +100,12 @@ def is_searched(names: Iterable[str]) -> bool:
     return not allocations.ALLOCATORS.isdisjoint(names)
 
 
-def search(instance: Instance, relevant: frozenset[str], cancelled: Callable[[], bool]) -> list[Finding]:
+def search(
+    instance: Instance, relevant: frozenset[str], cancelled: Callable[[], bool], uses: Uses | None = None
+) -> list[Finding]:
     """`relevant` names the kernels, and whatever leads to one."""
     cx = Context(instance.scope, Session(cancelled=cancelled))
-    cx.host = _Search(cx, relevant)
+    cx.host = _Search(cx, relevant, uses)
     try:
         inlining.run_alone(cx, instance)
     except TooComplex:
@@ -147,8 +150,9 @@ def _tokens(node: ast.Node) -> tuple[str, ...]:
 
 
 class _Search:
-    def __init__(self, cx: Context, relevant: frozenset[str]) -> None:
+    def __init__(self, cx: Context, relevant: frozenset[str], uses: Uses | None = None) -> None:
         self.cx = cx
+        self.uses = {} if uses is None else uses
         self.relevant = relevant
         self.followed: dict[object, int] = {}  # where in the events each call was followed
 
@@ -173,7 +177,7 @@ class _Search:
         op = guards.QUERIES.get(member)
         return RValue(INT, self.cx.ir.emit(op, (), 4)) if op else None
 
-    def follows(self, instance: Instance, arguments: Sequence[Result]) -> bool:
+    def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
         cx, definition = self.cx, instance.definition
         declaration, record = definition.declaration, definition.record
         if definition.is_kernel or instance in cx.session.stack:
@@ -181,6 +185,8 @@ class _Search:
         if namespace_of(instance.scope).program.builtins is None or (record is not None and record.name == CLOSURE):
             return True
         known = tuple(self._known(argument) for argument in arguments)
+        if this is not None and (members := self._known(this)) is not None:
+            known += (members,)
         reaches_kernel = self._reaches_kernel(declaration)
         if reaches_kernel:
             self._note(HostCall(definition.name))
@@ -190,7 +196,7 @@ class _Search:
             is_small = declaration.at.last - declaration.at.first < _LARGEST_HELPER
             is_informed = not known or any(v is not None for v in known) or _sets_a_size(instance)
             return "constexpr" in definition.specifiers or (is_small and is_informed)
-        is_template = instance.arguments is not None or (record is not None and record.template is not None)
+        is_template = instance.is_templated
         key = instance, None if cx.out_of_fuel else known
         position = self.followed.get(key, len(cx.events))
         if cx.events[position : position + 1] == [key] or not (is_template or any(v is not None for v in known)):
@@ -233,7 +239,26 @@ class _Search:
         cx.events += uses
 
     def mention(self, function: FunctionName) -> None:
-        self._kernel(function, None)
+        if self._kernel(function, None) is None and function.overloads.name in self.relevant:
+            self._instantiate(overloads.without_arguments(function))
+
+    def creates(self, record: Record) -> None:
+        """An object needs all its virtual functions."""
+        if record.template is not None and record.is_polymorphic:
+            for method in overloads.methods(record):
+                if record.has_virtual(method.definition.name):
+                    self._instantiate(method)
+
+    def _instantiate(self, instance: Instance | None) -> None:
+        """A template that is not called here, but may be elsewhere, instantiates its kernels all the same."""
+        if instance is None or not instance.is_templated or instance.definition.is_kernel:
+            return
+        declaration = instance.definition.declaration
+        if instance not in self.uses and declaration.body and self._reaches_kernel(declaration):
+            self.uses[instance] = []
+            found = search(instance, self.relevant, self.cx.session.cancelled, self.uses)
+            self.uses[instance] = [use for use in found if type(use) is KernelUse]
+        self.cx.events += self.uses.get(instance, ())
 
     def _kernel(self, function: FunctionName | None, arguments: Sequence[Result] | None) -> KernelUse | None:
         if function is None or not any(definition.is_kernel for definition in function.overloads.definitions):
@@ -242,6 +267,8 @@ class _Search:
         if arguments is not None:
             instance = calls.choose([function.overloads], None, function.explicit, arguments)
         instance = instance or overloads.without_arguments(function, None if arguments is None else len(arguments))
+        if instance is None and arguments is not None:
+            instance = overloads.likeliest(function, [argument.type for argument in arguments])
         if instance is None or not all(map(templates.is_known, instance.arguments or ())):
             return None
         use = use_of(instance)
@@ -317,7 +344,8 @@ class _Search:
             if name in allocations.ALLOCATORS and node.arguments:
                 self.cx.events += filter(None, [allocations.check(self.cx, name, node)])
             calls.unknown(self.cx, name, arguments, by_value=name in intrinsics.BY_VALUE)
-        return RValue(Unknown("cudaError_t"), self.cx.ir.emit(guards.STATUS, (), 4))
+        status = self.cx.scope.root.member("cudaError")
+        return RValue(status if isinstance(status, Type) else INT, self.cx.ir.emit(guards.STATUS, (), 4))
 
     def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None:
         """Code that we cannot see may opt in for any kernel that it is given."""

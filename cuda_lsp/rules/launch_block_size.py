@@ -37,7 +37,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             fault = f"the block has {product}{threads:,} threads, and the limit is {arch.max_threads_per_block:,}"
         else:
             fault = launches.bad_dimension("block", launch.block, arch.max_block) or ""
-        certain = launches.is_reached(facts, launch, partial(launches.block_is_legal, arch=arch))
+        certain = launches.is_sure(facts, launch, partial(launches.block_is_legal, arch=arch))
         yield Finding(
             launch.span,
             "Invalid block size",

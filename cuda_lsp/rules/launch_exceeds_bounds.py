@@ -35,7 +35,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _finding(facts: Facts, run: Run, kernel: Function, bounds: Bounds) -> Finding:
     launch = run.launch
     threads = launches.least_threads(launch)
-    certain = launches.is_reached(facts, launch, lambda other: launches.least_threads(other) <= bounds.threads)
+    certain = launches.is_sure(facts, launch, lambda other: launches.least_threads(other) <= bounds.threads)
     return Finding(
         launch.span,
         "Block larger than the launch bounds",

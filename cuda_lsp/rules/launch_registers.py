@@ -55,7 +55,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: int) -> Finding:
     launch, arch = run.launch, run.arch
     limit = register_limit(arch.name, threads)
-    certain = _is_surely_over(figures, limit) and launches.is_reached(
+    certain = _is_surely_over(figures, limit) and launches.is_sure(
         facts, launch, lambda other: other.threads != threads or other.instance != launch.instance
     )
     return Finding(

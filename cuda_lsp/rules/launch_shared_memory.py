@@ -67,7 +67,7 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
         return None
 
     certain = certain and (is_exact or dynamic > room)
-    certain = certain and launches.is_reached(facts, launch, lambda other: other.shared_bytes != dynamic)
+    certain = certain and launches.is_sure(facts, launch, lambda other: other.shared_bytes != dynamic)
     total = f"{size(static)} static + {size(dynamic)} dynamic = {size(static + dynamic)}" if static else size(dynamic)
     written = ((launch.opt_in_size.span, "the opt-in is made here"),) if launch.opt_in_size else ()
     return Finding(

@@ -26,7 +26,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         arrays = sorted((v for v in figures.details.variables if v.home == "shared"), key=lambda v: -v.bytes)
         advice = ""
         if figures.shared_bytes <= arch.max_shared_per_block:
-            advice = f" Dynamic shared memory can go to {size(arch.max_shared_per_block)}, with an opt-in."
+            advice = " It would fit as dynamic shared memory, with an opt-in."
         yield Finding(
             kernel.span,
             "Too much static shared memory",

@@ -158,8 +158,7 @@ __global__ void k(float *v) { v[0] = t<18>(v[1]); }
     + EXPLODES.replace("f<9>", "S<9>::f"),
     plain_chain="__device__ __forceinline__ float f0(float a, float b) { return a * b / (a + b); }\n"
     + "".join(
-        f"__device__ __forceinline__ float f{n + 1}(float a, float b) {{ {SPLIT.format(f'f{n}')} }}\n"
-        for n in range(9)
+        f"__device__ __forceinline__ float f{n + 1}(float a, float b) {{ {SPLIT.format(f'f{n}')} }}\n" for n in range(9)
     )
     + EXPLODES.replace("f<9>", "f9"),
 )
@@ -335,6 +334,8 @@ __managed__ float *shared;
         "float x[16]; cudaMalloc((void **)&x, 64);",
         "Mesh m; cudaMalloc((void **)&m.count, 4);",
         "float *p; cudaMalloc((void **)&p[0], 4);",
+        "float *p; cudaMalloc((void **)p, 4);",
+        "float4 x; auto *p = &x; cudaMalloc((void **)p, 4);",
         "cudaMalloc(&table, 4);",
         "cudaMallocAsync(&fixed, 4, 0);",
         "cudaMalloc(&mesh.points, 4);",
@@ -353,6 +354,7 @@ def test_lost_allocation(statement):
         "float *p[2]; cudaMalloc((void **)&p[1], 4); cudaMalloc((void **)p, 4); cudaMalloc((void **)&p, 4);",
         "float *p; void **q = (void **)&p; cudaMalloc(q, 4);",
         "unsigned long long address; cudaMalloc((void **)&address, 4);",
+        "float *p; void *q = &p; cudaMalloc((void **)q, 4); cudaMalloc((void **)(char *)q, 4);",
         "Unknown u; cudaMalloc((void **)&u, 4);",
         "float *table; cudaMalloc(&table, 4);",
         "cudaMalloc(&shared, 4);",

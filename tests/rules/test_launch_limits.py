@@ -63,6 +63,8 @@ def test_maxnreg_is_lowered_as_it_cannot_stand_beside_bounds():
 @each(
     variable=run("const int t = 1024;", "k<<<(n + t - 1) / t, t>>>(v);"),
     dim3=run("dim3 b(1024);", "dim3 g((n + b.x - 1) / b.x);", "k<<<g, b>>>(v);"),
+    chain="#define T 1024  // T threads\n"
+    + run("dim3 b = dim3(T, 1, 1);", "int g = divide_up(n, T);", "k<<<g, b>>>(v);"),
     macro="#define T 1024\n" + run("k<<<n / T, T>>>(v);"),
     constant="constexpr int T = 1024;\n" + run("k<<<n / T, T>>>(v);"),
 )
@@ -73,6 +75,8 @@ def test_a_smaller_block_where_the_grid_follows(source):
 
 @each(
     fixed_grid=run("const int t = 1024;", "k<<<4, t>>>(v);"),
+    grid_used_elsewhere=run("int t = 1024;", "int g = n / t;", "cudaMemset(v, 0, g);", "k<<<g, t>>>(v);"),
+    shared_size_too=run("int t = 1024;", "k<<<n / t, t, t>>>(v);"),
     two_literals=run("k<<<n / 1024, 1024>>>(v);"),
     macro_used_elsewhere="#define T 1024\n__device__ float table[T];\n" + run("k<<<n / T, T>>>(v);"),
     variable_used_elsewhere=run("int t = 1024;", "cudaMemset(v, 0, t);", "k<<<n / t, t>>>(v);"),
@@ -138,10 +142,8 @@ def test_a_kernel_in_a_header_is_fixed_there():
 
 
 def test_swapped_arguments_are_swapped_back():
-    checked = check(TRIVIAL + run("int t = 256, g = 4096;", "k<<<t, (g)>>>(v);  // <- launch-block-size error"))
-    assert "k<<<(g), t>>>" in checked.fixed("launch-block-size") or "k<<<g, (t)>>>" in checked.fixed(
-        "launch-block-size"
-    )
+    checked = check(TRIVIAL + run("int t = 256, g = 2048;", "k<<<t, 2 * g>>>(v);  // <- launch-block-size error"))
+    assert "k<<<2 * g, t>>>" in checked.fixed("launch-block-size")
 
 
 @each(one_block="k<<<1, 4096>>>(v);", unknown_grid="k<<<n, 4096>>>(v);", both_large="k<<<2048, 4096>>>(v);")
@@ -282,6 +284,10 @@ def test_missing_opt_in(source):
     + run("k<<<1, 256, 80000>>>(v);"),
     in_a_callback=STAGED
     + run(f"std::call_once(flag, [] {{ {OPT_IN.format('k', 80000)} }});", "k<<<1, 256, 80000>>>(v);"),
+    second_try=STAGED
+    + run(f"if ({OPT_IN.format('k', 300000)[:-1]}) {OPT_IN.format('k', 80000)}", "k<<<1, 256, 80000>>>(v);"),
+    asks_the_capability=STAGED
+    + run("cudaDeviceProp p;", "cudaGetDeviceProperties(&p, 0);", "if (p.major >= 99) k<<<1, 256, 300000>>>(v);"),
     through_a_variable=TEMPLATED + run("auto f = &k<float>;", OPT_IN.format("f", 80000), "f<<<1, 256, 80000>>>(v);"),
 )
 def test_enough_shared_memory(source):
@@ -305,6 +311,11 @@ def test_no_opt_in_helps_on_a_small_target():
 
 @each(
     may_be_kept_off_the_target=STAGED + run(OPT_IN.format("k", 150000), "if (n >= 90) k<<<1, 256, 150000>>>(v);"),
+    has_a_fallback=STAGED
+    + run(
+        f"if ({OPT_IN.format('k', 150000)[:-1]} == cudaSuccess) k<<<1, 256, 150000>>>(v);",
+        "else k<<<4, 256, 40000>>>(v);",
+    ),
     defined_elsewhere="__global__ void k(float *);\n" + run("k<<<1, 256, 80000>>>(v);"),
 )
 def test_doubt_about_shared_memory_is_a_warning(source):

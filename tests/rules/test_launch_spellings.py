@@ -94,6 +94,22 @@ TOO_LARGE = {
     ),
     "method": f"struct Solver {{\nstatic constexpr int T = 2048;\nvoid step(float *v) {{ k<<<1, T>>>(v); }} {HERE}}};",
     "method_outside": f"struct S {{ void step(float *v); }};\nvoid S::step(float *v) {{ k<<<1, 2048>>>(v); }} {HERE}",
+    "member_from_constructor": host(
+        "S s(2048);\ns.go(v);",
+        f"struct S {{ int t; S(int t) : t(t) {{}} void go(float *v) {{ k<<<1, t>>>(v); }} }}; {HERE}",
+    ),
+    "wrapper_of_settings": host(
+        "go(v, Plan{2048});",
+        f"struct Plan {{ int t; }};\nvoid go(float *v, const Plan &p) {{ k<<<1, p.t>>>(v); }} {HERE}",
+    ),
+    "after_other_queries": host(
+        "cudaDeviceProp p;\ncudaGetDeviceProperties(&p, 0);\nif (p.major < 6 || !p.cooperativeLaunch) exit(1);\n"
+        f"k<<<p.multiProcessorCount, 2048>>>(v); {HERE}"
+    ),
+    "after_a_checked_launch": host(
+        "if (cudaSetDevice(0) != cudaSuccess) return;\nk<<<1, 256>>>(v);\n"
+        f"if (cudaGetLastError() != cudaSuccess) return;\nk<<<1, 2048>>>(v); {HERE}"
+    ),
     "class_template": host(
         "S<2048>::go(v);", f"template <int T> struct S {{ static void go(float *v) {{ k<<<1, T>>>(v); }} }}; {HERE}"
     ),
@@ -174,6 +190,17 @@ ONLY_LOOKS_SO = {
     "asks_the_device": host(
         "cudaDeviceProp p;\ncudaGetDeviceProperties(&p, 0);\nif (p.maxThreadsPerBlock >= 2048) k<<<1, 2048>>>(v);"
     ),
+    "caller_asks": host(
+        "if (n > 0 && properties.maxThreadsPerBlock > 1024) wide(v);",
+        "cudaDeviceProp properties;\nvoid wide(float *v) { k<<<1, 2048>>>(v); }",
+    ),
+    "asks_the_occupancy": host(
+        "int fit;\ncudaOccupancyMaxActiveBlocksPerMultiprocessor(&fit, k, 2048, 0);\nif (fit) k<<<1, 2048>>>(v);"
+    ),
+    "clamped_to_the_device": host(
+        "cudaFuncAttributes a;\ncudaFuncGetAttributes(&a, k);\nint t = 2048;\n"
+        "if (t > a.maxThreadsPerBlock) t = a.maxThreadsPerBlock;\nk<<<1, t>>>(v);"
+    ),
     "asks_then_returns": host(
         "int most;\ncudaDeviceGetAttribute(&most, cudaDevAttrMaxThreadsPerBlock, 0);\n"
         "if (most < 2048) return;\nk<<<1, 2048>>>(v);"
@@ -199,6 +226,10 @@ def test_one_branch_of_a_run_time_choice_is_a_warning():
         case 2: k<<<1, 2048>>>(v); break;  // <- launch-block-size warning
         }""")
     )
+
+
+def test_a_half_typed_function_makes_no_error():
+    check(TRIVIAL + host("int t = 2048;\nt = 256 +;\nk<<<1, 4096>>>(v);  // <- launch-block-size warning"))
 
 
 def test_the_call_that_supplied_the_size_is_linked():

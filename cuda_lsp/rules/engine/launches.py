@@ -41,8 +41,10 @@ def enforced_bounds(figures: Figures, arch: Architecture) -> Bounds | None:
     return bounds if bounds and 0 < bounds.threads <= arch.max_threads_per_sm else None
 
 
-def is_reached(facts: Facts, launch: Launch, works: Callable[[Launch], bool]) -> bool:
-    """False for one branch of a run-time choice that has a working branch too: the program may never take this one."""
+def is_sure(facts: Facts, launch: Launch, works: Callable[[Launch], bool]) -> bool:
+    """Whether the program surely makes this launch. It may never take one branch of a choice where another works."""
+    if launch.is_broken:
+        return False
     return launch.guard == "none" or not any(x.guard != "none" and works(x) for x in facts.alternatives(launch))
 
 

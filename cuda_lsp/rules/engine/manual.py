@@ -21,7 +21,7 @@ Each rule is judged on every target and template instance, and what it finds at 
 A rule of level error reports a warning instead when:
 
 - the estimate's range, or a type of unknown size, leaves doubt;
-- the kernel is half-typed, or is a template that nothing instantiates;
+- the kernel or the launching function is half-typed, or the kernel is a template that nothing instantiates;
 - the launch is one branch of a run-time choice, and another branch may work.
 
 A launch is not judged on a size that can change at run time, nor under a condition that asks CUDA for a limit (from
