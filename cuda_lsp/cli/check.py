@@ -1,7 +1,7 @@
 """The `check` command: analyse, hold to the budgets and the baseline, print."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from cuda_lsp.cli.gates import Baseline, over_budget
 from cuda_lsp.cli.results import Change, Results
 from cuda_lsp.cli.runner import Request, check_all
 from cuda_lsp.cli.session import Checked, Session
+from cuda_lsp.report import Diagnostic
 
 
 def check(
@@ -21,10 +22,10 @@ def check(
     """Returns the exit status."""
     baseline = Baseline(baseline_path) if baseline_path else None
     outcomes = check_all(Request(tuple(map(os.path.abspath, paths)), options, pressure=form == "html"), jobs)
-    changes: list[Change] = []
-    files = [_gated(outcome, baseline, changes) for outcome in outcomes if isinstance(outcome, Checked)]
+    files = [_within_budget(outcome) for outcome in outcomes if isinstance(outcome, Checked)]
+    files, changes = _compared(files, baseline) if baseline else (files, None)
     failures = list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
-    _print(Results(files, failures, list(dict.fromkeys(changes)) if baseline else None), form)
+    _print(Results(files, failures, changes), form)
     for warning in dict.fromkeys(warning for checked in files for warning in checked.warnings):
         click.echo(f"Warning: {warning}", err=True)
     for failure in failures:
@@ -40,20 +41,27 @@ def record(path: str, text: str | None, options: Mapping[str, object]) -> dict[s
         with Session(options) as session:
             if text is not None:
                 session.workspace.set_buffer(path, text)
-            return json_format.report_json(_gated(session.check(path), None, []).report)
+            return json_format.report_json(_within_budget(session.check(path)).report)
     except Failure as failure:
         raise ValueError(failure.message) from None
 
 
-def _gated(checked: Checked, baseline: Baseline | None, changes: list[Change]) -> Checked:
-    """Add an error for each budget that is broken and each regression, and list what changed in `changes`."""
-    report = checked.report
-    errors = list(over_budget(report, checked.configuration.budgets))
-    if baseline:
-        for change, regression in baseline.compare(report):
-            changes.append(change)
-            errors += filter(None, [regression])
-    return replace(checked, report=replace(report, diagnostics=(*report.diagnostics, *errors)))
+def _within_budget(checked: Checked) -> Checked:
+    return _with_errors(checked, over_budget(checked.report, checked.configuration.budgets))
+
+
+def _compared(files: Sequence[Checked], baseline: Baseline) -> tuple[list[Checked], list[Change]]:
+    paths = [checked.report.path for checked in files]
+    compared, changes = [], []
+    for checked in files:
+        differences = list(baseline.compare(checked.report, paths))
+        changes += [change for change, _ in differences]
+        compared.append(_with_errors(checked, (error for _, error in differences if error)))
+    return compared, changes
+
+
+def _with_errors(checked: Checked, errors: Iterable[Diagnostic]) -> Checked:
+    return replace(checked, report=replace(checked.report, diagnostics=(*checked.report.diagnostics, *errors)))
 
 
 def _print(results: Results, form: str) -> None:

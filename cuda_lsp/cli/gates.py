@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import takewhile
 from typing import Any
 
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.cli.results import Change
 from cuda_lsp.ide import wording
 from cuda_lsp.ide.headroom import best_fit
-from cuda_lsp.project.disk import MAX_DATABASE_BYTES, Refused, read_text
+from cuda_lsp.project.disk import MAX_DATABASE_BYTES, Refused, read_text, shared_length
 from cuda_lsp.report import Diagnostic, Figures, Function, Report
 from cuda_lsp.rules import Rule
 from cuda_lsp.settings import Budget
@@ -90,15 +89,15 @@ class Baseline:
     def __init__(self, path: str) -> None:
         try:
             document = json.loads(read_text(path, MAX_DATABASE_BYTES))
-            self._files = [(_parts(file["path"]), _recorded_kernels(file)) for file in document["files"]]
+            self._files = {str(file["path"]): _recorded_kernels(file) for file in document["files"]}
         except Refused as refusal:
             raise Failure(f"--baseline {refusal}") from refusal
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Failure(f"--baseline {path}: not the output of `cuda-lsp check --format json`") from error
 
-    def compare(self, report: Report) -> Iterator[tuple[Change, Diagnostic | None]]:
-        """Each kernel that differs, with its error if it got worse."""
-        old = dict(self._counterpart(report.path))
+    def compare(self, report: Report, checked: Collection[str]) -> Iterator[tuple[Change, Diagnostic | None]]:
+        """Each kernel that differs, with its error if it got worse. `checked` holds every path of this run."""
+        old = dict(self._counterpart(report.path, checked))
         for kernel in kernels_of(report):
             for target, figures in kernel.targets.items():
                 before = old.pop((kernel.instance, kernel.parameters, target), None)
@@ -110,20 +109,20 @@ class Baseline:
         for instance, _, target in old:
             yield Change(report.path, instance, target, "gone", False), None
 
-    def _counterpart(self, path: str) -> _Kernels:
-        """The recorded file whose path ends most like this one's, if one stands out."""
-        parts = _parts(path)
-
-        def likeness(file: tuple[list[str], _Kernels]) -> int:
-            return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(parts, file[0], strict=False)))
-
-        best = max(map(likeness, self._files), default=0)
-        alike = [file[1] for file in self._files if likeness(file) == best > 0]
-        return alike[0] if len(alike) == 1 else {}
+    def _counterpart(self, path: str, checked: Collection[str]) -> _Kernels:
+        """Two files are paired if each one's path ends more like the other's than any rival's does."""
+        old = _most_alike(path, self._files)
+        return self._files[old] if old and _most_alike(old, checked) == path else {}
 
 
-def _parts(path: str) -> list[str]:
-    return re.split(r"[\\/]", path)[::-1]
+def _most_alike(path: str, others: Iterable[str]) -> str | None:
+    parts = re.split(r"[\\/]", path)[::-1]
+    likeness = {
+        other: shared_length(parts, re.split(r"[\\/]", other)[::-1]) for other in others if other.endswith(parts[0])
+    }
+    best = max(likeness.values(), default=0)
+    alike = [other for other, length in likeness.items() if length == best > 0]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _recorded_kernels(file: Any) -> _Kernels:

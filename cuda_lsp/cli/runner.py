@@ -59,7 +59,7 @@ def _expand(paths: Iterable[str], session: Session) -> tuple[list[str], list[str
         if not os.path.isdir(path):
             sources.setdefault(identity(path), path)
             continue
-        built = set(map(identity, project.built_files(os.path.join(path, ""))))  # a .cpp may be compiled as CUDA
+        built = project.built_files(os.path.join(path, ""))  # a .cpp may be compiled as CUDA
         found = [
             file
             for files in walk(path, project.exclusions)

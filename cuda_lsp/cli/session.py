@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from cuda_lsp.cli.failure import Failure
+from cuda_lsp.project.index import is_header
 from cuda_lsp.report import Report
 from cuda_lsp.workspace import Configuration, Refused, Workspace
 
@@ -32,7 +33,9 @@ class Session:
     def configuration(self, path: str) -> Configuration:
         """A file's settings. Figures made with the wrong flags are wrong, so a broken source of them is a failure."""
         try:
-            self.workspace.link(path)
+            self.workspace.text(path)
+            if is_header(path):
+                self.workspace.link(path)
         except Refused as refusal:
             raise Failure(str(refusal)) from refusal
         configuration = self.workspace.configuration(path)
@@ -45,6 +48,7 @@ class Session:
         try:
             configuration = self.configuration(path)
             warnings = [str(problem) for problem in configuration.problems]
+            self.workspace.link(path)
             report = self.workspace.report(path)
             if job := self.workspace.compile_job(path, pressure=pressure):
                 warnings += job(lambda: False)

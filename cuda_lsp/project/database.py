@@ -53,10 +53,7 @@ class Database:
                 raise Broken(Problem(path, None, message))
             if _is_cuda(entry):
                 self._entries.setdefault(identity(entry.file), entry)
-
-    @property
-    def files(self) -> list[str]:
-        return [entry.file for entry in self._entries.values()]
+        self.files = {real: entry.file for real, entry in self._entries.items()}
 
     def entry(self, path: str) -> Entry | None:
         return self._entries.get(identity(path))

@@ -79,5 +79,8 @@ def is_within(path: str, folder: str) -> bool:
 def closeness(one: str, other: str) -> tuple[int, int]:
     """Larger for files that share more folders, then for an `other` that lies less deep."""
     folders = os.path.dirname(other).split(os.sep)
-    pairs = zip(os.path.dirname(one).split(os.sep), folders, strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)), -len(folders)
+    return shared_length(os.path.dirname(one).split(os.sep), folders), -len(folders)
+
+
+def shared_length(one: list[str], other: list[str]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

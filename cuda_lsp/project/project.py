@@ -120,11 +120,11 @@ class Project:
     def forget(self, path: str) -> None:
         self._known.pop(path, None)
 
-    def built_files(self, path: str) -> list[str]:
-        """The CUDA sources of the build that a file belongs to."""
+    def built_files(self, path: str) -> Mapping[str, str]:
+        """The CUDA sources of the build that a file belongs to, by their identity."""
         search = _Search()
         database = self._database(path, self._written_layers(path, search)[0], search)
-        return database.files if database else []
+        return database.files if database else {}
 
     def exclusions(self, folder: str) -> Callable[[str], bool]:
         """Tells which files the configuration in force in a folder leaves out of a search."""

@@ -65,7 +65,7 @@ class Crawler:
         folder, neighbours = os.path.dirname(path), []
         with suppress(OSError):
             neighbours = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if is_indexed(name)]
-        for near in dict.fromkeys([*self._sources.buffers, *neighbours, *self._project.built_files(path)]):
+        for near in dict.fromkeys([*self._sources.buffers, *neighbours, *self._project.built_files(path).values()]):
             _poll(cancelled)
             self.read(near)
         yield

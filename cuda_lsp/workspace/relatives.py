@@ -1,6 +1,6 @@
 """Finds the other files that a report needs: those that include a header, and those that define a launched kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import groupby
 
 from cuda_lsp.project import Project
@@ -32,7 +32,7 @@ class Relatives:
                 report = self._report_of(path)
                 if report and (header in report.sources or real in map(identity, report.sources)):
                     made[path] = {kernel.instance for kernel in instances_in(header, report)}
-        built = self._built(header)
+        built = self._project.built_files(header)
         chosen: list[str] = []
         shown: set[str] = set()
         for path in sorted(made, key=lambda path: (identity(path) not in built, -len(made[path]))):
@@ -47,7 +47,7 @@ class Relatives:
         found: dict[str, None] = {}
         search = self._crawler.widen(report.path, self._cancelled)
         for _ in search if wanted else ():
-            built = self._built(report.path)
+            built = self._project.built_files(report.path)
             for key, launch in list(wanted.items()):
                 if paths := self._likeliest(launch, report.path, built):
                     del wanted[key]
@@ -57,7 +57,7 @@ class Relatives:
                 break
         return list(found)
 
-    def _likeliest(self, launch: Launch, launcher: str, built: set[str]) -> list[str]:
+    def _likeliest(self, launch: Launch, launcher: str, built: Container[str]) -> list[str]:
         def rank(path: str) -> tuple[bool, tuple[int, int]]:
             return identity(path) in built, closeness(launcher, path)
 
@@ -67,6 +67,3 @@ class Relatives:
             if paths := [report.path for report in reports if definition(launch, report.functions)]:
                 return paths
         return []
-
-    def _built(self, path: str) -> set[str]:
-        return set(map(identity, self._project.built_files(path)))

@@ -95,6 +95,10 @@ class Workspace:
 
     # The first phase.
 
+    def text(self, path: str) -> str:
+        """A file's buffer, or else what is on disk. Raises `Refused`."""
+        return self._sources.text(path)
+
     def configuration(self, path: str) -> Configuration:
         document = self._documents.get(path)
         return self.project.configuration(path, document.context if document else None)

@@ -65,6 +65,16 @@ def test_new_and_removed_kernels_are_listed(compare):
     assert compare(ring(20).replace("ring", "other")) == (0, ["new", "gone"])
 
 
+def test_a_new_file_is_not_judged_against_another_of_its_name(tmp_path, check):
+    write(tmp_path, {"x/a.cu": ring(4)})
+    write(tmp_path, {"old.json": check("x", "--format=json").stdout, "y/a.cu": ring(40)})
+    result = check(".", "--baseline=old.json", "--format=json")
+    assert (result.exit_code, [change["description"] for change in json.loads(result.stdout)["changes"]]) == (
+        0,
+        ["new"],
+    )
+
+
 def test_an_estimate_is_not_judged_against_a_compilers_figure(compare):
     status, (change,) = compare(ring(44) + LAUNCH, lambda baseline: baseline.replace('"estimate"', '"nvcc"'))
     assert status == 0

@@ -124,7 +124,7 @@ def test_changes_apply_at_once_and_otherwise_nothing_is_redone(tmp_path, project
         ("arch = 80\n[[overrides]]\npaths = 'a'\n[[overrides]]\npaths = 'b'\narch = 7", 6, "unknown architecture"),
         ("\n[[overrides]]\narch = 80", 2, "needs 'paths'"),
         ("arch = 80".encode("utf-16"), None, "save it as UTF-8"),
-        ("define = " + "[" * 5000, None, "nested too deeply"),
+        ("define = " + "[" * 100_000, None, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:24],
 )
