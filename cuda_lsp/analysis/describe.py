@@ -72,7 +72,7 @@ def figures(unit: Unit, measured: Measured, target: Architecture, settings: Sett
     result = measured.estimates.get((target.name, limits))
     if not isinstance(result, Estimate):
         result = measured.estimates[target.name, limits] = estimate(
-            measured.profile, target, limits, len(facts.unknowns)
+            measured.profile.features, target, limits, len(facts.unknowns)
         )
     cap, origin = register_cap(target, limits)
     written = facts.max_registers.node.arguments[0].at if origin == "__maxnreg__" and facts.max_registers else None
@@ -93,8 +93,8 @@ def figures(unit: Unit, measured: Measured, target: Architecture, settings: Sett
         registers_high=result.high,
         needed=result.needed,
         cap=Cap(cap, origin, written and argument(unit, written)),
-        stack_bytes=facts.stack_bytes + 4 * max(0, result.needed - cap),
-        spill_store_bytes=result.spill_bytes,
+        stack_bytes=facts.stack_bytes + result.spill_stack_bytes,
+        spill_store_bytes=result.spill_store_bytes,
         shared_bytes=facts.shared_bytes,
         instructions=facts.instructions + unmerged,
         peak_line=unit.line(site) if isinstance(site, ast.Tokens) and site.item in unit else None,

@@ -1,9 +1,10 @@
 """Which words are live where."""
 
-from collections.abc import Callable, Iterable
-
 from cuda_lsp.estimate.machine import Instruction, Machine
-from cuda_lsp.ir.values import Op, Value
+from cuda_lsp.ir.values import Value
+
+IN_FLIGHT = 8  # instructions
+_ASYNCHRONOUS = frozenset({"load", "store", "atomic", "texture", "warp"})
 
 
 def live_out(machine: Machine) -> list[int]:
@@ -37,15 +38,42 @@ def live_out(machine: Machine) -> list[int]:
     return outgoing
 
 
-def pressures(backwards: Iterable[Instruction], live: int, scratch: Callable[[Op], int]) -> list[tuple[int, int]]:
-    """For each instruction, last first: how many registers are in use while it runs, and the words live then."""
+def pressures(order: list[Instruction], live: int) -> list[tuple[int, int]]:
+    """For each instruction: how many registers are in use while it runs, and which words are live then."""
     found = []
     after = live.bit_count()
-    for instruction in backwards:
+    for instruction in reversed(order):
         earlier = live & ~instruction.defines | instruction.uses
         before = earlier.bit_count()
-        op = instruction.value.op
-        extra = scratch(op) if op.scratch else 0
-        found.append((before + extra, earlier) if before > after else (after + extra, live))
+        found.append((before + instruction.scratch, earlier) if before > after else (after + instruction.scratch, live))
         live, after = earlier, before
+    found.reverse()
     return found
+
+
+def peak(order: list[Instruction], live: int) -> int:
+    """The highest of those pressures."""
+    most = count = live.bit_count()
+    for instruction in reversed(order):
+        after = count
+        live = live & ~instruction.defines | instruction.uses
+        count = live.bit_count()
+        if instruction.scratch:
+            most = max(most, max(count, after) + instruction.scratch)
+        elif count > most:
+            most = count
+    return most
+
+
+def peak_in_flight(order: list[Instruction], live: int) -> int:
+    """The peak if each access keeps its operands a while longer, as ptxas lets it when registers are plenty."""
+    held = [0] * IN_FLIGHT + [each.uses if each.value.op.kind in _ASYNCHRONOUS else 0 for each in order]
+    for words in held[len(order) :]:
+        live |= words
+    most = live.bit_count()
+    for position in range(len(order) - 1, -1, -1):
+        instruction = order[position]
+        live = live & ~instruction.defines | instruction.uses | held[position]
+        if (count := live.bit_count()) > most:
+            most = count
+    return most

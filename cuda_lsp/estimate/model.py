@@ -1,63 +1,115 @@
-"""How ptxas turns what a kernel needs into a register count."""
+"""How ptxas turns what a function needs into a register count.
 
-from typing import Literal, NamedTuple
+It finds the registers that it cannot do without, then spends more on hiding latency, up to the next plateau.
+"""
 
-from cuda_lsp.estimate.profile import Profile
-from cuda_lsp.hardware import Architecture, register_limit
+import math
+from typing import NamedTuple
 
-Origin = Literal["hardware", "__launch_bounds__", "__maxnreg__", "-maxrregcount"]
-PLATEAUS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
+from cuda_lsp.estimate.caps import PLATEAUS, Limits, aims_for_cap, free_registers, register_cap
+from cuda_lsp.estimate.census import Features
+from cuda_lsp.estimate.correction import Correction, shipped
+from cuda_lsp.hardware import Architecture
 
-
-class Limits(NamedTuple):
-    """What the source and the flags say about a function's resources."""
-
-    threads: int | None = None
-    blocks: int | None = None
-    max_registers: int | None = None  # __maxnreg__
-    flag: int | None = None  # -maxrregcount
-    shared_bytes: int = 0
-    debug: bool = False
+FIRST_CALIBRATED = 75
+_FIRST_NEW_UNROLLER = 100
+_FIRST_WITH_PLATEAUS = 30
+_RESERVED = 3  # the stack pointer, and two that ptxas always counts
+_HOISTING_ROOM = 10  # ptxas takes the next plateau rather than hoist with less room than this
+_SCHEDULED_OVERHEAD = 7  # over the pressure of a schedule: alignment, and operands that must be copied
+_DEBUG_OVERHEAD = 8
+_SNAP = 1.06  # an estimate this little past a plateau means the plateau
+_DOUBT = 1.08  # widens the range for each thing not understood, up to four
+_SPILL_STORE_BYTES, _SPILL_STACK_BYTES = 11, 6  # for each register over the cap
+_PRESSURES = (
+    *("source", "least", "least_any", "least_unrolled", "least_in_loop", "recomputed", "recomputed_boundary"),
+    *("eager", "eager_four", "eager_in_loop", "flight", "flight_four", "busiest_least", "boundary", "pinned"),
+    *("carried", "at_library", "at_barrier", "unrolled_score", "unrolled_once"),
+)
 
 
 class Estimate(NamedTuple):
     registers: int
     low: int
     high: int
-    needed: int
-    spill_bytes: int
+    needed: int  # with no cap and no slack
+    spill_store_bytes: int
+    spill_stack_bytes: int
 
 
 def is_calibrated(target: Architecture) -> bool:
-    return target.capability >= 75
+    return target.capability >= FIRST_CALIBRATED
 
 
-def register_cap(target: Architecture, limits: Limits) -> tuple[int, Origin]:
-    """Either attribute overrides the flag. ptxas ignores a bound, or just its block count, that the SM cannot hold."""
-    most, least = target.max_registers_per_thread, 24 if target.capability >= 70 else 16
-    if limits.max_registers:
-        return min(most, max(limits.max_registers, least)), "__maxnreg__"
-    if limits.threads and 0 < limits.threads <= target.max_threads_per_sm:
-        cap = register_limit(target.name, limits.threads, _blocks(target, limits) or 1) or most
-        return (cap, "__launch_bounds__") if cap < most else (most, "hardware")
-    if limits.flag and limits.flag < most:
-        return max(limits.flag, least), "-maxrregcount"
-    return most, "hardware"
+def needed(features: Features, limits: Limits) -> int:
+    if limits.debug:
+        return features["source"] + features["parameters"] + _RESERVED
+    return features["recomputed"] + _RESERVED
 
 
-def _blocks(target: Architecture, limits: Limits) -> int | None:
-    if not limits.threads or not limits.blocks or not 0 < limits.blocks <= target.max_blocks_per_sm:
-        return None
-    return limits.blocks if limits.threads * limits.blocks <= target.max_threads_per_sm else None
-
-
-def estimate(profile: Profile, target: Architecture, limits: Limits, doubts: int) -> Estimate:
-    cap, origin = register_cap(target, limits)
-    needed = profile.least + 3
-    first = target.registers_per_sm // target.max_threads_per_sm // 8 * 8
-    aim = next((plateau for plateau in PLATEAUS if plateau >= max(needed, first)), 255)
-    if _blocks(target, limits) or origin in ("__maxnreg__", "-maxrregcount") or (limits.threads or 0) > 768:
+def modelled(features: Features, target: Architecture, limits: Limits) -> tuple[float, dict[str, float]]:
+    """The count before correction, and the inputs of the correction."""
+    cap, free = register_cap(target, limits)[0], free_registers(target, limits)
+    form = "_new" if target.capability >= _FIRST_NEW_UNROLLER else "_old"
+    least = (features["least"] + features["recomputed"]) / 2
+    wanted = (features["eager" + form] + features["flight" + form]) / 2 + _SCHEDULED_OVERHEAD
+    aim = next((plateau for plateau in PLATEAUS if plateau >= max(least + _HOISTING_ROOM, free)), cap)
+    if aims_for_cap(target, limits):
         aim = cap
-    registers = min(cap, max(needed, min(profile.eager + 5, aim)))
-    low, high = int(registers * 0.81), min(cap, int(registers * (1.33 + 0.05 * min(doubts, 4))) + 1)
-    return Estimate(registers, min(low, registers), high, needed, max(0, needed - cap) * 8)
+    count = max(least + _RESERVED + 2, min(wanted, aim))
+    if limits.debug:
+        count = needed(features, limits) + _DEBUG_OVERHEAD
+    count = min(count, cap)
+    inputs: dict[str, float] = {name + "/count": (features[name] + _RESERVED) / count for name in _PRESSURES}
+    inputs |= features
+    inputs |= {
+        "count": count,
+        "capability": target.capability,
+        "debug": limits.debug,
+        "bound": limits.threads or 0,
+        "shared_bytes": limits.shared_bytes,
+        "aims_for_cap": aim == cap,
+        "free": free,
+        "aim": aim,
+        "wanted": wanted,
+        "wanted/aim": wanted / aim,
+        "wanted/count": wanted / count,
+        "wanted/least": wanted / (least + 1),
+        "least/aim": least / aim,
+        "cap/count": cap / count,
+        "aim/count": aim / count,
+        "free/count": free / count,
+    }
+    return count, inputs
+
+
+def estimate(
+    features: Features, target: Architecture, limits: Limits, doubts: int = 0, correction: Correction | None = None
+) -> Estimate:
+    """`doubts` is how many things in the source were not understood."""
+    cap, need = register_cap(target, limits)[0], needed(features, limits)
+    count, inputs = modelled(features, target, limits)
+    middle, below, above = map(math.exp, (correction or shipped()).logarithms(inputs))
+    count = _snapped(count * middle, free_registers(target, limits))
+    if target.capability < _FIRST_WITH_PLATEAUS:  # with so few registers, those compilers hoisted little
+        count = min(count, need + _RESERVED)
+    # What a loop carries round, no schedule can do without.
+    floor = min(cap, max(4, min(features["carried"], features["recomputed"]) + 2))
+    registers = min(cap, max(floor, round(count)))
+    doubt = _DOUBT ** min(doubts + (0 if is_calibrated(target) else 2), 4)
+    low = min(registers, max(floor, math.floor(registers * below / doubt)))
+    high = max(registers, min(cap, math.ceil(registers * above * doubt)))
+    over = max(0, need - cap)
+    return Estimate(
+        cap if over else registers,
+        low,
+        cap if over else high,
+        need,
+        over * _SPILL_STORE_BYTES,
+        over * _SPILL_STACK_BYTES,
+    )
+
+
+def _snapped(count: float, free: int) -> float:
+    """One register past a plateau would show the wrong occupancy, and ptxas seldom stops there."""
+    return next((plateau for plateau in PLATEAUS if plateau >= free and plateau < count <= plateau * _SNAP), count)

@@ -69,7 +69,7 @@ def frugal_order(block: list[Instruction], earlier: list[list[Instruction]], liv
         live = live & ~instruction.defines | instruction.uses
     order: list[Instruction] = []
     placed = bytearray(len(block))
-    waiting = held = 0  # words not yet produced, and words that waiting instructions still need
+    waiting = 0  # words not yet produced
 
     def place(root: Instruction) -> None:
         nonlocal waiting
@@ -86,7 +86,7 @@ def frugal_order(block: list[Instruction], earlier: list[list[Instruction]], liv
 
     for instruction in block:
         kind = instruction.value.op.kind
-        freed = (dying[instruction.position] & ~waiting & ~held).bit_count()
+        freed = (dying[instruction.position] & ~waiting).bit_count()
         if kind in SIDE_EFFECTS or kind == "library" or (freed and freed >= instruction.defines.bit_count()):
             place(instruction)
         else:
@@ -148,3 +148,27 @@ def _list_schedule(
                 heappush(pending, (ready_at[follower], follower))
         clock += ISSUE
     return order
+
+
+def settled(order: list[Instruction]) -> list[Instruction]:
+    """The same order, except that address arithmetic and the like wait for their first user."""
+    waiting: set[Instruction] = set()
+    result: list[Instruction] = []
+    for instruction in order:
+        op = instruction.value.op
+        if (
+            op.kind in ("pure", "offset", "thread")
+            and not op.floating
+            and all(other in waiting for other in instruction.needs)
+        ):
+            waiting.add(instruction)
+            continue
+        stack = [instruction]
+        while stack:
+            early = [other for other in stack[-1].needs if other in waiting]
+            if early:
+                waiting.remove(early[0])
+                stack.append(early[0])
+            else:
+                result.append(stack.pop())
+    return result + [instruction for instruction in order if instruction in waiting]

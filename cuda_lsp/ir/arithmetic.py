@@ -18,7 +18,7 @@ INTEGER = {
     for symbol, name in _NAMES.items()
     for size in (4, 8)
 }
-_WIDE_MULTIPLY = Op("mul.wide")
+WIDE_MULTIPLY = Op("mul.wide")
 _DIVIDE = {4: Op("div32", "pure", 18, 4), 8: Op("div64", "library", 24, 10)}
 _DIVIDE_BY_CONSTANT = {4: Op("div32.const", instructions=3), 8: Op("div64.const", instructions=8, scratch=2)}
 FLOAT = {
@@ -132,7 +132,7 @@ def integer(ir: Builder, symbol: str, a: Operand, b: Operand, size: int, signed:
     if symbol in ("<<", ">>"):
         return ir.pure(INTEGER[symbol, size], (a, b), size)
     if symbol == "*" and size == 8 and _is_extension(a) and _is_extension(b):
-        return _commutative(ir, _WIDE_MULTIPLY, _unextended(a), _unextended(b), 8)
+        return _commutative(ir, WIDE_MULTIPLY, _unextended(a), _unextended(b), 8)
     if a is b and symbol != "*":
         return 0 if symbol == "^" else a
     return _commutative(ir, INTEGER[symbol, size], a, b, size)
@@ -178,7 +178,7 @@ def _scale(ir: Builder, a: Value, factor: int, size: int) -> Operand:
     if type(base) is Value and base.op is multiply and type(inner := base.args[1]) is int:
         product = ir.pure(multiply, (base.args[0], wrap(inner * factor, size, True)), size)
     elif size == 8 and _is_extension(base):
-        product = ir.pure(_WIDE_MULTIPLY, (_unextended(base), factor), 8)
+        product = ir.pure(WIDE_MULTIPLY, (_unextended(base), factor), 8)
     else:
         product = ir.pure(multiply, (base, factor), size)
     return add_constant(ir, product, offset * factor)

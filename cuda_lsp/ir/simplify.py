@@ -163,7 +163,7 @@ def _hoist_invariants(graph: Graph, loop: Loop) -> None:
             kind = value.op.kind
             movable = kind in _MOVABLE or (kind == "load" and block is loop.header and _is_unwritten(value, written))
             if movable and all(arg.block.index < first and arg.size for arg in value.inputs):
-                value.block = entry
+                value.block, value.site = entry, None
                 hoisted.append(value)
             else:
                 staying.append(value)
@@ -202,7 +202,7 @@ def _sink(graph: Graph) -> None:
         for value in reversed(block.values):
             home = used_in.get(value)
             if home is not None and home is not block and home.loop is block.loop and _is_cheaper_later(value):
-                value.block = home
+                value.block, value.site = home, None
                 arrivals.setdefault(home, []).append(value)
             else:
                 home = block

@@ -1,27 +1,27 @@
 """Loops: unrolled where the compiler would unroll them fully, else rolled, with a phi for each slot that changes."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.builder import split_offset
 from cuda_lsp.ir.values import ADDRESS, BRANCH, COPY, PHI, Loop, Operand, Value
-from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements
+from cuda_lsp.lower import conversions, declarations, flow, ranges, statements
 from cuda_lsp.lower.context import Context, Exit, lowers
-from cuda_lsp.lower.events import Summarised, Unrolled
-from cuda_lsp.lower.operands import SLOT_BITS, Place, Result, RValue
+from cuda_lsp.lower.events import Demoted, Summarised, Unrolled
+from cuda_lsp.lower.operands import SLOT_BITS, Place, RValue
 from cuda_lsp.lower.writes import Writes, writes_in
 from cuda_lsp.semantics import resolve
-from cuda_lsp.semantics.types import INT, Array, Pointer, Unknown
+from cuda_lsp.semantics.types import INT, Pointer, Scalar, Type, common
 from cuda_lsp.syntax import ast
 
 # The most instructions that a full unroll may give when no pragma asks for it.
 UNASKED = 330
-UNASKED_FOR_ARRAYS = 1200  # when it keeps an array in registers
+UNASKED_FOR_ARRAYS = 1700  # when it keeps an array in registers
 MOST_UNASKED_TRIPS = 256
 MOST_PRAGMA_TRIPS = 50_000  # the compiler ignores the pragma on a longer loop
-# A pragma's unroll is summarised past this size, unless it keeps an array in registers.
-SUMMARISED = 2500
+SUMMARISED = 2500  # a pragma's unroll is summarised past this size
+ALWAYS_IN_FULL = 8  # trips
 MOST_HOST_TRIPS = 16
 FULL = 0
 
@@ -35,6 +35,7 @@ class Shape(NamedTuple):
     step: Callable[[], object]
     test_first: bool
     trips: int | None
+    may_wrap: bool
     counter: Place | None = None  # a slot that no token names
 
 
@@ -49,7 +50,12 @@ def _loop(cx: Context, node: ast.Loop) -> None:
         return 1 if condition is None else conversions.truth(cx, cx.evaluate(condition))
 
     shape = Shape(
-        node, test, lambda: cx.execute(node.body), lambda: step and cx.evaluate(step), node.test_first, _trips(cx, node)
+        node,
+        test,
+        lambda: cx.execute(node.body),
+        lambda: step and cx.evaluate(step),
+        node.test_first,
+        *_count(cx, node),
     )
     _lower(cx, shape)
     cx.frame.block = outer
@@ -59,11 +65,10 @@ def _loop(cx: Context, node: ast.Loop) -> None:
 @lowers(ast.RangeLoop)
 def _range_loop(cx: Context, node: ast.RangeLoop) -> None:
     opened = cx.open_scope()
-    element, length = _elements(cx, cx.evaluate(node.range))
-    counter = memory.temporary(cx, INT, [0])
+    walk = ranges.walk(cx, node.range)
 
     def body() -> None:
-        current = element(memory.load(cx, counter))
+        current = walk.element()
         if isinstance(node.variable, ast.Bindings):
             declarations.unpack(cx, node.variable, current)
         else:
@@ -71,43 +76,8 @@ def _range_loop(cx: Context, node: ast.RangeLoop) -> None:
             declarations.define(cx, node.variable.name, declared, [current], node.variable, fixed=False)
         cx.execute(node.body)
 
-    shape = Shape(
-        node,
-        lambda: arithmetic.compare(cx.ir, "<", memory.load(cx, counter), length, False),
-        body,
-        lambda: memory.store(cx, counter, arithmetic.add_constant(cx.ir, memory.load(cx, counter), 1)),
-        True,
-        length if isinstance(length, int) else None,
-        counter,
-    )
-    _lower(cx, shape)
+    _lower(cx, Shape(node, walk.test, body, walk.step, True, walk.trips, False, walk.position))
     cx.close_scope(opened)
-
-
-def _elements(cx: Context, source: Result) -> tuple[Callable[[Operand], Result], Operand]:
-    """How to get an element of a range, and how many it has."""
-    if source.type.spelling == "{…}" and not isinstance(source, Place | RValue):
-        items = initializers.evaluated_items(cx, source) or [RValue(INT, 0)]
-        source = initializers.make_object(cx, items[0].type.array(len(items)), [source], None, None)
-    if isinstance(source.type, Array):
-        first: Result | None = RValue(source.type.of.pointer, conversions.value_of(cx, source))
-        length: Operand = source.type.length or 0
-    else:
-        first, end = (calls.method(cx, source, name, None, [], None) for name in ("begin", "end"))
-        length = cx.opaque(INT)
-        if first is not None and end is not None and isinstance(first.type, Pointer):
-            (a, start), (b, stop) = (split_offset(conversions.value_of(cx, side)) for side in (first, end))
-            length = (stop - start) // max(first.type.to.size, 1) if a is b else cx.opaque(INT, a, b)
-    if first is None or not isinstance(first.type, Pointer):
-        return lambda index: cx.not_understood(source.type.spelling, Unknown("?"), index), length
-    base, type_ = conversions.value_of(cx, first), first.type.to
-
-    def element(index: Operand) -> Result:
-        place = memory.dereference(arithmetic.element_address(cx.ir, base, index, type_.size, True), type_)
-        cx.register_indexings += place.storage is not None
-        return place
-
-    return element, length
 
 
 def _counted_test(node: ast.Expr | None) -> list[ast.Binary]:
@@ -118,38 +88,47 @@ def _counted_test(node: ast.Expr | None) -> list[ast.Binary]:
     return [node] if node.operator in ("<", "<=", ">", ">=", "!=") and isinstance(node.left, ast.Name) else []
 
 
-def _stride(cx: Context, step: ast.Expr | None, name: ast.Expr) -> Operand | None:
+def _stride(cx: Context, step: ast.Expr | None, name: ast.Expr) -> RValue | None:
     if isinstance(step, ast.Binary) and step.operator == ",":
         return _stride(cx, step.left, name) or _stride(cx, step.right, name)
     target = step.operand if isinstance(step, ast.Update) else step.target if isinstance(step, ast.Assign) else None
     if not (isinstance(target, ast.Name) and isinstance(name, ast.Name) and target.parts == name.parts):
         return None
     if isinstance(step, ast.Update):
-        return 1 if step.operator == "++" else -1
-    if isinstance(step, ast.Assign) and step.operator in ("+", "-"):
-        stride = conversions.value_of(cx, cx.evaluate(step.value))
-        return stride if step.operator == "+" or isinstance(stride, Value) else -stride
+        return RValue(INT, 1 if step.operator == "++" else -1)
+    if isinstance(step, ast.Assign) and step.operator in ("+", "-") and not _has_effects(step.value):
+        amount = conversions.to_builtin(cx, cx.evaluate(step.value))
+        stride = conversions.value_of(cx, amount)
+        return RValue(amount.type, stride if step.operator == "+" or isinstance(stride, Value) else -stride)
     return None
 
 
-def _trips(cx: Context, node: ast.Loop) -> int | None:
-    """The most times that a counted loop runs, if that is known."""
+def _count(cx: Context, node: ast.Loop) -> tuple[int | None, bool]:
+    """The most times that a counted loop runs, if that is known, and whether its counter may wrap."""
+    may_wrap = False
     for test in _counted_test(node.condition):
-        stride = _stride(cx, node.step, test.left)
-        if type(stride) is not int or not stride or _has_effects(test.right):
+        if _has_effects(test.right):
             continue
-        sides = [conversions.to_builtin(cx, cx.evaluate(side)) for side in (test.left, test.right)]
-        (start, ahead), (stop, further) = (split_offset(conversions.value_of(cx, side)) for side in sides)
+        stride = _stride(cx, node.step, test.left)
+        counter, bound = (conversions.to_builtin(cx, cx.evaluate(side)) for side in (test.left, test.right))
+        may_wrap |= any(_is_unsigned(counter.type, other.type) for other in (bound, stride or bound))
+        if stride is None or type(stride.value) is not int or not stride.value:
+            continue
+        (start, ahead), (stop, further) = (split_offset(conversions.value_of(cx, side)) for side in (counter, bound))
         if isinstance(start, int) and isinstance(stop, int):
             distance = stop - start
-        elif start is stop and not isinstance(sides[0].type, Pointer):
+        elif start is stop and not isinstance(counter.type, Pointer):
             distance = further - ahead
         else:
             continue
         distance += {"<=": 1, ">=": -1}.get(test.operator, 0)
-        if test.operator == "!=" or (stride > 0) == (test.operator[0] == "<"):
-            return max(0, -(-distance // stride))
-    return None
+        if test.operator == "!=" or (stride.value > 0) == (test.operator[0] == "<"):
+            return max(0, -(-distance // stride.value)), False
+    return None, may_wrap
+
+
+def _is_unsigned(a: Type, b: Type) -> bool:
+    return not (isinstance(a, Scalar) and isinstance(b, Scalar) and common(a, b).signed)
 
 
 def _has_effects(node: ast.Expr) -> bool:
@@ -167,17 +146,32 @@ def _lower(cx: Context, shape: Shape) -> None:
     outermost = request is not None and request != 1 and not cx.in_pragma
     cx.in_pragma |= outermost
     first, indexings = len(cx.ir.values), cx.register_indexings
-    copies = _unroll(cx, shape, request)
-    if copies is None:
+    copies = _unroll(cx, shape, request, SUMMARISED)
+    if copies is None and request == FULL and shape.trips:
+        copies = _summarise(cx, shape, shape.trips)
+    elif copies is None:
         copies = request or 1
-        if request == FULL and shape.trips:
-            copies = shape.trips
-            cx.events.append(Summarised(f"a loop of {copies:,} unrolled iterations was sized from one"))
-        _roll(cx, shape, copies if request or copies > 1 else None)
+        _roll(cx, shape, request or None)
     if outermost and pragma is not None:
         cx.in_pragma = False
         if copies > 1:
             cx.events.append(Unrolled(pragma, copies, first, len(cx.ir.values), cx.register_indexings > indexings))
+
+
+def _summarise(cx: Context, shape: Shape, trips: int) -> int:
+    """A large full unroll is lowered rolled and multiplied, unless that would send an array to local memory."""
+    key = shape.node, trips, cx.frame.instance
+    if cx.loop_notes.get(key) != "in full":
+        before = cx.snapshot()
+        _roll(cx, shape, trips)
+        if cx.out_of_fuel or not any(type(event) is Demoted for event in cx.events[before.events :]):
+            cx.events.append(Summarised(f"a loop of {trips:,} unrolled iterations was sized from one"))
+            return trips
+        cx.restore(before)
+    cx.loop_notes[key] = "in full"
+    if _unroll(cx, shape, FULL, math.inf) is None:
+        _roll(cx, shape, trips)
+    return trips
 
 
 def _iterate(cx: Context, shape: Shape, breaks: list[Exit]) -> None:
@@ -209,11 +203,18 @@ def _most_trips(cx: Context, shape: Shape, request: int | None) -> int:
     return MOST_UNASKED_TRIPS if request is None else request or MOST_PRAGMA_TRIPS
 
 
-def _unroll(cx: Context, shape: Shape, request: int | None) -> int | None:
+def _unroll(cx: Context, shape: Shape, request: int | None, largest: float) -> int | None:
     """Try to run the loop to its end. Returns how many times its body ran, or None, leaving no trace."""
     most, key = _most_trips(cx, shape, request), (shape.node, shape.trips, cx.frame.instance)
-    if (shape.trips or 0) > most or (key in cx.loop_notes and not cx.constant):
+    if (shape.trips or 0) > most or (cx.loop_notes.get(key) == "rolled" and not cx.constant):
         return None
+    if (
+        cx.constant
+        or cx.host is not None
+        or (request is not None and (shape.trips or 0) <= ALWAYS_IN_FULL)
+        or key in cx.loop_notes
+    ):
+        largest = math.inf
     ir, before, indexings = cx.ir, cx.snapshot(), cx.register_indexings
     endless = isinstance(shape.node, ast.Loop) and isinstance(shape.node.condition, ast.Number | None)
     breaks: list[Exit] = []
@@ -238,7 +239,9 @@ def _unroll(cx: Context, shape: Shape, request: int | None) -> int | None:
         count += 1
         # The first iteration is no guide: it computes the invariants, and starts from constants.
         remaining = max((shape.trips or 0) - count, 0) * (ir.size - size) // (1 if count > 1 else 4)
-        limit = _size_limit(cx, request, shape.trips, cx.register_indexings > indexings)
+        limit = largest
+        if request is None and largest < math.inf:
+            limit = UNASKED_FOR_ARRAYS if cx.register_indexings > indexings else UNASKED
         if (count > 1 or remaining) and (
             ir.size - before.mark.size + remaining > limit or (cx.out_of_fuel and count > 4)
         ):
@@ -249,14 +252,6 @@ def _unroll(cx: Context, shape: Shape, request: int | None) -> int | None:
         flow.leave(cx, breaks)
         flow.join(cx, breaks)
     return count
-
-
-def _size_limit(cx: Context, request: int | None, trips: int | None, indexes_registers: bool) -> float:
-    if cx.constant or cx.host is not None:
-        return float("inf")
-    if request is None:
-        return UNASKED_FOR_ARRAYS if indexes_registers else UNASKED
-    return float("inf") if indexes_registers or trips is None or trips <= 8 else SUMMARISED
 
 
 def _guess_changes(cx: Context, shape: Shape) -> set[int]:
@@ -318,7 +313,7 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
 
 def _enter(cx: Context, shape: Shape, unroll: int | None, changing: set[int]) -> dict[int, Value]:
     ir = cx.ir
-    loop = ir.loop = Loop(ir.loop, shape.trips, unroll)
+    loop = ir.loop = Loop(ir.loop, shape.trips, unroll, shape.may_wrap)
     ir.loops.append(loop)
     loop.header = ir.start_block([ir.block])
     ir.forget_memory()

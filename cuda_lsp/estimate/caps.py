@@ -1,0 +1,66 @@
+"""The most registers that ptxas may use, and the count that it aims for."""
+
+from typing import Literal, NamedTuple
+
+from cuda_lsp.hardware import Architecture, occupancy, register_limit
+
+Origin = Literal["hardware", "__launch_bounds__", "__maxnreg__", "-maxrregcount"]
+
+# The register counts at which one more would cost resident warps.
+PLATEAUS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
+_BOUND_SETS_AIM = 768  # threads; past this, a bound with no block count is also taken as leave to use the cap
+
+
+class Limits(NamedTuple):
+    """What the source and the flags say about a function's resources."""
+
+    threads: int | None = None
+    blocks: int | None = None
+    max_registers: int | None = None  # __maxnreg__
+    flag: int | None = None  # -maxrregcount
+    shared_bytes: int = 0
+    debug: bool = False
+
+
+def _threads(target: Architecture, limits: Limits) -> int | None:
+    """ptxas ignores a bound that the SM cannot hold."""
+    return limits.threads if limits.threads and 0 < limits.threads <= target.max_threads_per_sm else None
+
+
+def _blocks(target: Architecture, limits: Limits) -> int | None:
+    """If only the block count is too much, it ignores only that."""
+    threads, blocks = _threads(target, limits), limits.blocks
+    if not threads or not blocks or not 0 < blocks <= target.max_blocks_per_sm:
+        return None
+    return blocks if threads * blocks <= target.max_threads_per_sm else None
+
+
+def register_cap(target: Architecture, limits: Limits) -> tuple[int, Origin]:
+    """Either attribute overrides the flag, even a bound that caps nothing."""
+    most, least = target.max_registers_per_thread, 24 if target.capability >= 70 else 16
+    if limits.max_registers:
+        return min(most, max(limits.max_registers, least)), "__maxnreg__"
+    if threads := _threads(target, limits):
+        cap = register_limit(target.name, threads, _blocks(target, limits) or 1) or most
+        return (cap, "__launch_bounds__") if cap < most else (most, "hardware")
+    if limits.flag and limits.flag < most:
+        return max(limits.flag, least), "-maxrregcount"
+    return most, "hardware"
+
+
+def aims_for_cap(target: Architecture, limits: Limits) -> bool:
+    """Told how many registers it may use, ptxas spends them all on scheduling: a bound can raise the count."""
+    threads = _threads(target, limits)
+    if threads is None:
+        return bool(limits.max_registers or limits.flag)
+    return bool(limits.max_registers or _blocks(target, limits)) or threads > _BOUND_SETS_AIM
+
+
+def free_registers(target: Architecture, limits: Limits) -> int:
+    """How many registers cost no occupancy, given what else is known to limit it."""
+    free = target.registers_per_sm // target.max_threads_per_sm // 8 * 8
+    threads = _threads(target, limits)
+    if threads is None or threads > target.max_threads_per_block:
+        return free
+    blocks = occupancy(target.name, registers=16, block_size=threads, shared_bytes=limits.shared_bytes).blocks_per_sm
+    return max(free, register_limit(target.name, threads, max(1, blocks)))

@@ -1,0 +1,83 @@
+"""Counts what a function is made of. The fitted correction sees these counts, and nothing that names the function."""
+
+from collections import Counter
+
+from cuda_lsp.estimate.machine import Machine
+from cuda_lsp.estimate.schedule import space_of
+from cuda_lsp.ir.arithmetic import INDEX
+from cuda_lsp.ir.values import SELECT, Loop, Value
+
+_PER_BLOCK = ("instructions", "load_global", "load_shared", "store_global", "float64")
+
+
+class Features(Counter[str]):
+    def at_least(self, name: str, value: int) -> None:
+        if value > self[name]:
+            self[name] = value
+
+
+def count_instructions(machine: Machine, features: Features) -> None:
+    uniform = machine.uniform
+    for block, instructions in zip(machine.graph.blocks, machine.blocks, strict=True):
+        if not instructions:
+            continue
+        names, size = [], 0
+        for instruction in instructions:
+            value = instruction.value
+            op = value.op
+            size += op.instructions
+            if op.kind in ("load", "store"):
+                names += [f"{op.kind}_{space_of(value)}"] * max(1, value.size >> 2)
+            elif op.kind not in ("pure", "offset"):
+                # The compiler gathers a warp's atomics on one address into one, with code of its own.
+                is_gathered = op.kind == "atomic" and uniform.issuperset(value.inputs[:1])
+                names.append("gathered_atomic" if is_gathered else op.kind)
+            elif op is SELECT or op is INDEX or not value.size:
+                names.append(op.name if value.size else "predicate")
+            else:
+                names.append(_ARITHMETIC[op.floating, value.size == 8])
+            if op.scratch:
+                names.append("scratching")
+                features.at_least("scratch", op.scratch)
+        counts = Counter(names)
+        counts["instructions"] = size
+        features.update(counts)
+        for name in _PER_BLOCK:
+            features.at_least("block_" + name, counts[name])
+            if block.loop:
+                features.at_least("loop_" + name, counts[name])
+    features["blocks"] = len(machine.graph.blocks)
+    features["loops"] = len(machine.graph.loops)
+    features["uniform"] = sum(1 for value in uniform if value.op.instructions)
+    features["parameters"] = sum(_words(value) for value in uniform if not value.op.instructions)
+
+
+_ARITHMETIC = {
+    (False, False): "integer32",
+    (False, True): "integer64",
+    (True, False): "float32",
+    (True, True): "float64",
+}
+
+
+def _words(value: Value) -> int:
+    return (value.size + 3) >> 2
+
+
+def count_loop(machine: Machine, loop: Loop, features: Features) -> None:
+    """What a loop keeps alive all the way round."""
+    masks, first = machine.masks, loop.header.index
+    invariants = {
+        arg
+        for block in machine.graph.blocks[first : loop.latch.index + 1]
+        for value in block.values
+        if value.op.kind != "phi"
+        for arg in value.inputs
+        if arg.block.index < first
+    }
+    integers = [value for value in invariants if value.op.kind in ("pure", "offset") and not value.op.floating]
+    features.at_least("depth", loop.depth)
+    features.at_least("carried", sum(_words(value) for value in loop.header.values if value.op.kind == "phi"))
+    features.at_least("invariants", sum(masks[value].bit_count() for value in invariants))
+    features.at_least("integer_invariants", sum(masks[value].bit_count() for value in integers))
+    features.at_least("uniform_invariants", sum(_words(value) for value in integers if value in machine.uniform))
