@@ -514,6 +514,13 @@ class UsingNamespace(Decl):
 
 @dataclass(slots=True, eq=False)
 class Instantiation(Decl):
-    """`template void f<int>(int *);`. Other explicit instantiations, and `static_assert`, are dropped."""
+    """`template void f<int>(int *);`. Those of variables, and `static_assert`, are dropped."""
 
     function: Function
+
+
+@dataclass(slots=True, eq=False)
+class ClassInstantiation(Decl):
+    """`template class A<int>;`"""
+
+    name: Name

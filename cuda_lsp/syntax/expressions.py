@@ -260,6 +260,7 @@ class Expressions(Declarators):
 _CONVERTERS: dict[str, Callable[[Expressions, Node], ast.Expr]] = {
     "identifier": Expressions._identifier,
     "number_literal": Expressions._atom,
+    "this": lambda parser, node: parser.expression(parser.first(node), parser.stop(node)),
     "parenthesized_expression": Expressions._parenthesized,
     "binary_expression": Expressions._chain,
     "comma_expression": Expressions._chain,

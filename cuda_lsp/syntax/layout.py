@@ -3,6 +3,7 @@
 import re
 
 from cuda_lsp.syntax import literals
+from cuda_lsp.syntax.limits import MAX_HEAD_TOKENS
 from cuda_lsp.syntax.outline import after_angles, after_group
 from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Inclusion, Stream, indentation
 from cuda_lsp.syntax.words import (
@@ -135,12 +136,9 @@ class Layout:
         earliest = line = start
         while line > first and start - line <= LONGEST_HEAD:
             line = self._line_start(first, line - 1)
-            if start - line > 10 * LONGEST_HEAD:
+            if start - line > MAX_HEAD_TOKENS or (of_kernel and self.texts[earliest] == "template"):
                 break
-            tokens = self.texts[line:start]
-            if of_kernel and self.texts[earliest] == "template":
-                break
-            if _is_preamble(tokens, of_kernel):
+            if _is_preamble(self.texts[line:start], of_kernel):
                 earliest = line
         return earliest
 

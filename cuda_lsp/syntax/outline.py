@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from cuda_lsp.syntax.limits import MAX_HEAD_TOKENS
 from cuda_lsp.syntax.words import (
     ATTRIBUTES,
     CLASS_KEYS,
@@ -98,6 +99,11 @@ def _outer(tokens: Sequence[str]) -> Iterator[tuple[int, str]]:
         index = following
 
 
+def opens_function_at(tokens: Sequence[str], first: int, brace: int) -> bool:
+    """Whether a `{` opens the body of a function that begins at `first`."""
+    return brace - first <= MAX_HEAD_TOKENS and opens_function(tokens[first:brace])
+
+
 def opens_function(head: Sequence[str]) -> bool:
     """Whether a `{` after these tokens opens a function's body."""
     if "(" not in head:
@@ -125,11 +131,13 @@ def declared_names(tokens: Sequence[str]) -> frozenset[str]:
     texts = [token for _, token in outer]
     names: set[str] = set()
     in_bases = False
+    after_braces = 0
     for position, (index, token) in enumerate(outer[:-1]):
         following = texts[position + 1]
         if token == "{":
             in_bases = False
-            names.update(_names_in_braces(tokens[index : outer[position + 1][0]], texts[:position]))
+            names.update(_names_in_braces(tokens[index : outer[position + 1][0]], texts[after_braces:position]))
+            after_braces = position + 1
         elif token == "(":
             inner = tokens[index + 1 : outer[position + 1][0]]
             if inner and (inner[0] in _POINTERS or following == "("):  # `(*f)(int)`, `(max)(int, int)`

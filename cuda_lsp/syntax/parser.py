@@ -9,7 +9,7 @@ from tree_sitter import Node
 from cuda_lsp.syntax import ast, limits
 from cuda_lsp.syntax.fragments import MisparseError, only
 from cuda_lsp.syntax.items import Item
-from cuda_lsp.syntax.outline import opens_function
+from cuda_lsp.syntax.outline import opens_function_at
 from cuda_lsp.syntax.skeleton import TYPE_STARTS, Form, after_type, class_head
 from cuda_lsp.syntax.statements import Statements
 from cuda_lsp.syntax.variables import FUNCTION_SPECIFIERS
@@ -46,7 +46,7 @@ class Parser(Statements):
                 first = end
             else:
                 end = self.phrase.find((";", "{"), first, stop)
-                while end < stop and texts[end] == "{" and not opens_function(texts[first:end]):
+                while end < stop and texts[end] == "{" and not opens_function_at(texts, first, end):
                     end = self.phrase.find((";", "{"), self.phrase.after(end), stop)
                 self.broken |= end == stop and texts[end - 1] != "}"
                 end = self.phrase.after(end) if end < stop and texts[end] == "{" else end
@@ -85,6 +85,10 @@ class Parser(Statements):
             return []
         signature = self._signature(start, stop)
         if keyword == "template":
+            if signature is None and texts[start] == "template" and texts[start + 1] in CLASS_KEYS:
+                head = class_head(phrase, start + 1)
+                if head.name < head.after_name:
+                    return [ast.ClassInstantiation(self.at(first, stop), self.name(head.name, head.after_name))]
             if signature is None or texts[start] == "extern":
                 return []
             function = self._function(first, start + 1, *signature, stop, [])
@@ -103,7 +107,7 @@ class Parser(Statements):
         if self.texts[first] == "friend" and self.texts[first + 1] not in SPECIFIERS:
             return []
         body = self.phrase.find(("{",), first, stop)
-        if body < stop and not opens_function(self.texts[first:body]):
+        if body < stop and not opens_function_at(self.texts, first, body):
             body = stop
         found = self.parse(Form.DECLARATION, first, body, convert)
         if found is None:

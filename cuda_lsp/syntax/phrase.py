@@ -26,11 +26,12 @@ from cuda_lsp.syntax.words import (
 )
 
 _IRREGULAR = frozenset({*CLOSER, *CLOSERS, *SYMBOLS, *STATEMENT_KEYWORDS, ";", ">>", ">>>", "<<", "operator", "~"})
-_ASSIGNMENTS = words("= += -= *= /= %= &= |= ^= <<= >>=")
-_ENDS_ANGLES = _ASSIGNMENTS | CLOSERS | {";", "", "<<<"}
+ASSIGNMENTS = words("= += -= *= /= %= &= |= ^= <<= >>=")
+_ENDS_ANGLES = ASSIGNMENTS | CLOSERS | {";", "", "<<<"}
 _LOGICAL = words("&& || ?")
 _ONLY_AT_RUN_TIME = words(". -> [ ++ --")
-_AFTER_VALUE = _ASSIGNMENTS | words("[ . ++ -- + - / % == != <= >= ? | || ^ << ->")
+_AFTER_VALUE = ASSIGNMENTS | words("[ . ++ -- + - / % == != <= >= ? | || ^ << ->")
+_AFTER_RESULT = words("{ ; = requires override const")
 _BEFORE_TYPE = CLASS_KEYS | words("typename using new")
 _BEFORE_DECLARATION = frozenset({*SPECIFIERS, "", ";", "{", "}", ">", "typename"})
 _BEFORE_DESTRUCTOR = frozenset({*SPECIFIERS, "", ";", "{", "}", ".", "->", "::"})
@@ -52,6 +53,7 @@ class Phrase:
         self._types = types
         self._kinds: dict[str, bool] | None = None
         self._comparisons: set[int] = set()
+        self._endless: set[int] = set()  # those with no `>` in reach; no `<` around them has one either
         self._pair_angles()
 
     def after(self, index: int) -> int:
@@ -242,8 +244,11 @@ class Phrase:
         """Pair a `<` with its `>` if it opens a template's arguments or parameters."""
         texts = self.texts
         before = texts[opener - 1]
-        is_header = before == "template" or (before == "]" and texts[opener + 1] in ("typename", "class"))
-        if opener in self._comparisons or not (is_header or before in self.names) or depth > limits.MAX_NESTING:
+        is_header = before == "template" or (before == "]" and self._declares_template_parameter(opener + 1))
+        if opener in self._comparisons or not (is_header or before in self.names):
+            return False
+        if depth > limits.MAX_NESTING:
+            self._endless.add(opener)
             return False
         certain = is_header or before in NAMED_CASTS or texts[opener - 2] == "template"
         self._comparisons.add(opener)
@@ -253,6 +258,7 @@ class Phrase:
             text = texts[index]
             if text in _ENDS_ANGLES and not (is_header and text == "="):
                 if inner is None or not (certain or before.endswith(("_t", "_if"))):
+                    self._endless.add(opener)
                     return False
                 del self.partners[inner]  # it took our `>`, as in `enable_if_t<A::n < 3, int>`
                 index, inner = inner + 1, None
@@ -261,6 +267,9 @@ class Phrase:
                 if not certain and not depth and self._is_variable(opener - 1):
                     return False
                 inner = index if self._pair(index, depth + 1) else inner
+                if index in self._endless and not is_header:
+                    self._endless.add(opener)
+                    return False
             logical |= text in _LOGICAL and texts[index + 1] not in (">", ",")
             run_time |= text in _ONLY_AT_RUN_TIME
             index = self.after(index)
@@ -268,6 +277,15 @@ class Phrase:
             return False
         self.partners[opener] = index
         return True
+
+    def _declares_template_parameter(self, index: int) -> bool:
+        """A lambda's, as against the operand in `a[i] < n`."""
+        text, following = self.texts[index : index + 2]
+        is_word = text in self.names or text in BUILTIN_TYPES or text == "auto"
+        if text in ("typename", "class") or (is_word and following in BUILTIN_TYPES):
+            return True
+        following = self.texts[max(self.after_name(index), index + 1)]
+        return is_word and (following in self.names or following == "...")
 
     def _is_variable(self, index: int) -> bool:
         if self.texts[index - 1] == "::":
@@ -286,7 +304,8 @@ class Phrase:
         if following[:1] == "." and following[1:2].isdigit():
             return False
         if texts[opener - 2] in (".", "->"):
-            return following in ("(", "::") and not logical
+            ends_result = texts[closer + 1 + (following in ("*", "&", "&&"))] in _AFTER_RESULT  # `-> A<T> {`
+            return ends_result or (following in ("(", "::") and not logical)
         if following in self.names or following in ("-", "+", "*", "&", "++", "--"):
             start = opener - 1
             while texts[start - 1] == "::":

@@ -2,7 +2,8 @@
 
 Each word of the outline stands on its own line, so a node's rows lead back to the tokens. A whole name, with its
 qualifiers and template arguments, is `x`; a type that is known to be one is `int`; a literal, a lambda or anything
-else that we take apart ourselves is `0`. Specifiers, attributes and pragmas are left out, and found again in the gaps.
+else that we take apart ourselves is `0`; an expression that must be parsed alone is `this`. Specifiers, attributes
+and pragmas are left out, and found again in the gaps.
 """
 
 from enum import Enum, auto
@@ -13,7 +14,7 @@ import tree_sitter
 import tree_sitter_cuda
 
 from cuda_lsp.syntax import limits, literals
-from cuda_lsp.syntax.phrase import Phrase
+from cuda_lsp.syntax.phrase import ASSIGNMENTS, Phrase
 from cuda_lsp.syntax.words import (
     ASM,
     BUILTIN_TYPES,
@@ -82,6 +83,7 @@ class Skeleton:
         self.stops: list[int] = []
         self._hollow = hollow
         self._stop = stop
+        self._has_bit_fields = form is Form.DECLARATION and "?" not in phrase.texts[first:stop]
         opening, closing = _FRAMES[form]
         for word in opening:
             self._add(word, first, first)
@@ -279,9 +281,12 @@ class Skeleton:
     def _parenthesis(self, index: int) -> int:
         """`(T) - x` is a cast; `(a) - x`, `(a[i]) - x` and `(f(a)) - x` are not."""
         phrase, texts = self.phrase, self.phrase.texts
-        is_operand = self.words[-1] not in _BEFORE_ARGUMENTS
+        is_launch = self.words[-1] == ")" and texts[index - 1] == ">"
+        is_operand = self.words[-1] not in _BEFORE_ARGUMENTS and not is_launch
         self._add("(", index, index + 1)
         closer = phrase.partners[index]
+        if (is_operand or texts[index - 1] == "while") and self._is_assignment_then_comma(index + 1, closer):
+            return self._add("this", index + 1, closer)
         if not is_operand or texts[closer + 1] not in _PREFIX_OR_INFIX:
             return index + 1
         first = phrase.after_decorations(index + 1)
@@ -296,9 +301,14 @@ class Skeleton:
             return self._add("0", first, stop)
         return index + 1
 
+    def _is_assignment_then_comma(self, first: int, stop: int) -> bool:
+        """The grammar fails on `(a = 1, b)`, though not on its contents."""
+        comma = self.phrase.find((",",), first, stop)
+        return comma < stop and self.phrase.find(ASSIGNMENTS, first, comma) < comma
+
     def _colon(self, index: int) -> int:
         """A bit-field is shown as if its width were its value."""
-        if self.form is not Form.DECLARATION or "?" in self.words:
+        if not self._has_bit_fields:
             return self._add(":", index, index + 1)
         if self.words[-1] in ("int", ",") or self.words[-2:] == ["const", "x"]:
             self._add("x", index, index)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax import limits, literals
 from cuda_lsp.syntax.layout import LONGEST_HEAD, Layout
-from cuda_lsp.syntax.outline import after_group, opens_function
+from cuda_lsp.syntax.outline import after_group, opens_function_at
 from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, PACK, Event, Inclusion, Kind, Stream
 from cuda_lsp.syntax.words import ATTRIBUTES, CLOSER, CLOSERS, is_name, words
 
@@ -156,7 +156,7 @@ class Splitter:
                     return index + 1, body
             elif token == "{":
                 if not opened:
-                    body = index if self._opens_function(first, index) else None
+                    body = index if opens_function_at(texts, first, index) else None
                 elif body is not None or not braces:
                     restart = layout.definition_start(first, parameters, index)
                 braces += 1
@@ -181,9 +181,6 @@ class Splitter:
 
     def _saw(self, index: int) -> None:
         self._horizon = max(self._horizon, index + 1)
-
-    def _opens_function(self, first: int, brace: int) -> bool:
-        return brace - first < 10 * LONGEST_HEAD and opens_function(self.texts[first:brace])
 
     def _cut_back(self, first: int, limit: int, seen: int) -> int:
         self._saw(seen)

@@ -95,6 +95,15 @@ def test_long_chains_need_no_stack(body, kind):
     assert sum(isinstance(node, kind) for node in walk(item.declarations())) == 3000
 
 
+def test_many_comparisons_in_one_list():
+    (item,) = read("bool all[] = {" + "a < b, " * 3000 + "};").items
+    assert [entry.operator for entry in item.declarations()[0].value.items] == ["<"] * 3000
+
+
+def test_many_unclosed_classes():
+    assert "Too many brackets" in note_and_kernel("struct A {\n" * 3000)
+
+
 def test_endless_prefixes_cost_only_their_statement():
     (item,) = read("int f() { a = " + "- " * 30000 + "1; return 2; }").items
     (function,) = item.declarations()

@@ -1,0 +1,61 @@
+"""Fuzz the preprocessor, the splitter, the parser and incremental reading with atheris.
+
+    pip install -e '.[fuzz]'
+    python benchmarks/fuzz_syntax.py CORPUS_FOLDER -max_total_time=300 -max_len=600 -timeout=10
+
+Any CUDA snippets make a good first corpus. An input is a text; if it has two NUL bytes, what stands between them is
+then typed into it, and the result must equal a fresh reading.
+"""
+
+import sys
+
+if not __package__:
+    del sys.path[0]  # this folder's typing.py would hide the standard library's
+
+from dataclasses import fields
+
+import atheris
+
+with atheris.instrument_imports(include=["cuda_lsp.syntax"]):
+    import cuda_lsp.syntax.parser  # noqa: F401  (it is otherwise imported on first use, uninstrumented)
+    from cuda_lsp.syntax import Options, Reader, Unit, ast
+
+OPTIONS = Options(arch="sm_86")
+
+
+def read(reader: Reader, text: str) -> Unit:
+    return reader.read("/fuzz/main.cu", text, OPTIONS, {"/fuzz/h": text}.get if '"h"' in text else {}.get)
+
+
+def outline(unit: Unit) -> object:
+    spans = [unit.span(ast.Tokens(item, 0, len(item.tokens) - 1)) for item in unit.items]
+    return [item.content for item in unit.items], spans, unit.uses_arch, unit.notes, unit.missing_headers
+
+
+def visit(unit: Unit) -> None:
+    for item in unit.items:
+        _ = item.names, item.identifiers, item.is_kernel, item.has_launch
+        pending: list[object] = [item.declarations()]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Node):
+                assert 0 <= node.at.first <= node.at.last < len(item.tokens), node
+                _ = unit.span(node.at), unit.is_exact(node.at), unit.macro_body(node.at)
+                pending += [getattr(node, field.name) for field in fields(node)[1:]]
+            elif isinstance(node, tuple):
+                pending += node
+
+
+def fuzz(data: bytes) -> None:
+    before, typed, after, *_ = *data.decode(errors="replace").split("\0"), "", ""
+    reader = Reader()
+    outline(read(reader, before + after))
+    unit = read(reader, before + typed + after)
+    if typed:
+        assert outline(unit) == outline(read(Reader(), before + typed + after))
+    visit(unit)
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, fuzz)
+    atheris.Fuzz()
