@@ -11,23 +11,35 @@ from cuda_lsp.lower.host import Finding, HostCall, HostLaunch, OptIn
 from cuda_lsp.report import Allocation, Function, Launch
 from cuda_lsp.syntax import Item, Unit, ast
 
+Described = dict[HostLaunch, tuple[object, Launch]]  # each with all else that it was made from
 _DEFAULT_SHARED = 48 * 1024
 
 
 def launches(
-    unit: Unit, findings: Sequence[Finding], kernels: Mapping[tuple[str, tuple[str, ...]], Function]
+    unit: Unit,
+    findings: Sequence[Finding],
+    kernels: Mapping[tuple[str, tuple[str, ...]], Function],
+    described: Described | None = None,
 ) -> list[Launch]:
+    """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
     for finding in findings:
         if type(finding) is HostLaunch and finding.at.item in unit:
             by_place[finding.at, finding.kernel.spelling].append(finding)
     inherited = _inherited_guards([finding for finding in findings if type(finding) is HostCall])
     opt_ins = _OptIns(unit, findings)
-    return [
-        _launch(unit, launch, kernels.get((launch.kernel.spelling, launch.kernel.parameters)), opt_ins)
-        for variants in by_place.values()
-        for launch in _distinct([_under(launch, inherited.get(launch.function)) for launch in variants])
-    ]
+    current: Described = {}
+    for variants in by_place.values():
+        for launch in _distinct([_under(launch, inherited.get(launch.function)) for launch in variants]):
+            kernel, opt_in = kernels.get((launch.kernel.spelling, launch.kernel.parameters)), opt_ins.best(launch)
+            places = (launch.at, launch.caller, opt_in.at if isinstance(opt_in, OptIn) else None)
+            stamp = opt_in, kernel and kernel.span, [unit.placement(at.item) for at in places if at and at.item in unit]
+            last = described.get(launch) if described else None
+            current[launch] = last if last and last[0] == stamp else (stamp, _launch(unit, launch, kernel, opt_in))
+    if described is not None:
+        described.clear()
+        described |= current
+    return [launch for _, launch in current.values()]
 
 
 def _inherited_guards(calls: Sequence[HostCall]) -> dict[str, Guard]:
@@ -119,8 +131,10 @@ class _OptIns:
         return any(item is not launch.at.item for item in self._unfollowed)
 
 
-def _launch(unit: Unit, launch: HostLaunch, kernel: Function | None, opt_ins: _OptIns) -> Launch:
-    opt_in, caller = opt_ins.best(launch), launch.caller
+def _launch(
+    unit: Unit, launch: HostLaunch, kernel: Function | None, opt_in: OptIn | Literal["unknown"] | None
+) -> Launch:
+    caller = launch.caller
     return Launch(
         name=launch.kernel.name,
         instance=launch.kernel.spelling,

@@ -6,22 +6,17 @@ from collections.abc import Callable
 from cuda_lsp.hardware import WARP_SIZE, Architecture
 from cuda_lsp.report import Argument, Bounds, Fix, Function
 from cuda_lsp.rules.engine.facts import Facts
-from cuda_lsp.text import Edit, LineIndex, Span
+from cuda_lsp.text import Edit, LineIndex
 
 _MACRO_USE = re.compile(r"(\w+)\s*(?:\((.*)\))?", re.DOTALL)
 _COMMENT = re.compile(r"/\*.*?\*/|//.*", re.DOTALL)
+_INDENTATION = re.compile(r"[ \t]+")
 _LONGEST_EXPANSION = 120
 
 
 def indentation(lines: LineIndex, line: int) -> str:
-    text = lines.line(line)
-    return text[: len(text) - len(text.lstrip(" \t"))]
-
-
-def line_above(lines: LineIndex, span: Span, text: str) -> Edit:
-    """A new line before the one on which the span starts, indented alike."""
-    start = Span(span.path, span.line, 1, span.line, 1)
-    return Edit(start, indentation(lines, span.line) + text + lines.line_ending)
+    blank = _INDENTATION.match(lines.text, lines.starts[line - 1])
+    return blank[0] if blank else ""
 
 
 def split_arguments(text: str, brackets: str = "()") -> list[str]:

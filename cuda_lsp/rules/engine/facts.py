@@ -33,6 +33,7 @@ class Run(NamedTuple):
 class Facts:
     def __init__(self, report: Report) -> None:
         self.report = report
+        self._texts: dict[Span, str] = {}
         self.kernels = _builds(function for function in report.functions if function.kind == "kernel")
 
     @cached_property
@@ -75,8 +76,10 @@ class Facts:
         return None if text is None else line_index(text)
 
     def text(self, span: Span) -> str:
-        lines = self.lines(span.path)
-        return lines.slice(span) if lines else ""
+        if span not in self._texts:
+            lines = self.lines(span.path)
+            self._texts[span] = lines.slice(span) if lines else ""
+        return self._texts[span]
 
     def _is_inlined(self, function: Function) -> bool:
         lines, path = self.lines(function.span.path), function.span.path

@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cuda_lsp.report import Fix, Function
-from cuda_lsp.rules.engine.edits import line_above
+from cuda_lsp.rules.engine.edits import indentation
 from cuda_lsp.rules.engine.facts import Facts, line_index
 from cuda_lsp.text import Edit, LineIndex, Span
 
 _MARK = "cuda-lsp:"
+_SCOPES = {"": "on this line", "-function": "in this function", "-file": "in this file"}
+_CONTINUED = ("\\\n", "\\\r\n")
 _DIRECTIVE = re.compile(
     _MARK + r"[ \t]*ignore(-function|-file)?(?![\w-])[ \t\[(:]*(\w[\w-]*(?:[ \t]*,[ \t]*\w[\w-]*)*)?"
 )
@@ -55,19 +57,21 @@ def suppressions(text: str) -> tuple[Suppression, ...]:
 
 def suppressing_fixes(facts: Facts, code: str, span: Span, function: Function | None) -> Iterator[Fix]:
     lines = facts.lines(span.path)
-    if lines is None:
+    if lines is None or span.line > len(lines.starts):
         return
-
-    def above(place: Span, scope: str) -> tuple[Edit]:
-        line = place.line
-        while line > 1 and lines.line(line - 1).endswith("\\"):  # a comment would end the continued line
-            line -= 1
-        return (line_above(lines, place._replace(line=line), f"// {_MARK} ignore{scope} {code}"),)
-
-    yield Fix(f"Ignore `{code}` on this line", "suppress", above(span, ""))
+    places = [("", span.line), ("-file", 1)]
     if function and function.extent.path == span.path and function.extent.contains(span.line, span.column):
-        yield Fix(f"Ignore `{code}` in this function", "suppress", above(function.extent, "-function"))
-    yield Fix(f"Ignore `{code}` in this file", "suppress", above(Span(span.path, 1, 1, 1, 1), "-file"))
+        places.insert(1, ("-function", function.extent.line))
+    for scope, line in places:
+        while line > 1 and lines.text.endswith(_CONTINUED, 0, lines.starts[line - 1]):  # a comment would end that line
+            line -= 1
+        yield _comment_above(span.path, line, indentation(lines, line), lines.line_ending, scope, code)
+
+
+@lru_cache(maxsize=4096)
+def _comment_above(path: str, line: int, indent: str, ending: str, scope: str, code: str) -> Fix:
+    edit = Edit(Span(path, line, 1, line, 1), f"{indent}// {_MARK} ignore{scope} {code}{ending}")
+    return Fix(f"Ignore `{code}` {_SCOPES[scope]}", "suppress", (edit,))
 
 
 def _read(lines: LineIndex) -> Iterator[Suppression]:
