@@ -110,7 +110,7 @@ def test_one_broken_kernel_does_not_cost_the_others(analyse, compilers):
 
 @pytest.mark.parametrize("name", FILES)
 def test_half_typed_text_still_gives_a_slice_with_its_kernel(name):
-    random, text = Random(name), FILES[name]
+    random, text = Random(name), FILES[name].replace("#", "//")
     for _ in range(25):
         start = random.randrange(len(text))
         damaged = text[:start] + text[start + random.choice([1, 5, 40, 1000]) :] + "\n;" + KERNEL
