@@ -9,7 +9,7 @@ from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.lower import host
 from cuda_lsp.lower.host import Finding, KernelKey, KernelUse
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Scope
+from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Scope, resolved
 from cuda_lsp.semantics.program import Program
 from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import FLOAT, decayed, without_reference
@@ -34,14 +34,20 @@ def definitions(program: Program, item: Item) -> Iterator[tuple[Definition, Over
             home = resolve.entity(ast.Name(declaration.at, tuple(owner)), scope) if owner else scope
             if isinstance(home, Record):
                 yield Definition(declaration, home.scope, home), Overloads(last.identifier)
-            elif isinstance(home, Scope) and isinstance(peers := home.member(last.identifier), Overloads):
+            elif isinstance(home, Scope) and isinstance(peers := resolved(home.member(last.identifier)), Overloads):
                 yield from ((found, peers) for found in peers.definitions if found.declaration is declaration)
-        elif isinstance(declaration, ast.Record) and declaration.name is not None and declaration.template is None:
-            record = scope.member(declaration.name.parts[-1].identifier)
+        elif isinstance(declaration, ast.Record) and declaration.name is not None and not declaration.template:
+            record = resolve.entity(declaration.name, scope)
             if isinstance(record, Record) and record.declaration is declaration:
-                for peers in record.members.values():
-                    if isinstance(peers, Overloads):
-                        yield from ((found, peers) for found in peers.definitions if found.declaration.body)
+                yield from _members(record)
+
+
+def _members(record: Record) -> Iterator[tuple[Definition, Overloads]]:
+    for member in dict.fromkeys(member for member in record.members.values() if member is not record):
+        if isinstance(member, Overloads):
+            yield from ((found, member) for found in member.definitions if found.declaration.body)
+        elif isinstance(member, Record):
+            yield from _members(member)
 
 
 def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
@@ -55,9 +61,7 @@ def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
     return frozenset(names)
 
 
-def contents(
-    program: Program, item: Item, is_own: bool, relevant: frozenset[str], cancelled: Callable[[], bool]
-) -> Contents:
+def contents(program: Program, item: Item, is_own: bool, relevant: frozenset[str]) -> Contents:
     found = Contents()
     is_searched = not item.is_kernel and (
         not relevant.isdisjoint(item.identifiers) or (is_own and host.is_searched(item.identifiers))
@@ -76,32 +80,46 @@ def contents(
         if "__device__" in definition.specifiers and is_own:
             found.device.append(instance)
         if is_searched and ("__device__" not in definition.specifiers or item.has_launch):
-            searched = guarded(partial(host.search, instance, relevant, cancelled))
-            found.findings += [] if isinstance(searched, Failure) else searched
+            found.findings += _searched(instance, relevant)
+        elif definition.is_kernel and item.has_launch:
+            found.findings += (use for use in host.search(instance, relevant) if type(use) is KernelUse)
     scope = program.scope_of(item)
     for declaration in item.declarations():
         if isinstance(declaration, ast.Instantiation):
-            found.findings += _explicit_instance(declaration.function, scope, relevant, cancelled)
+            found.findings += _explicit_instance(declaration.function, scope, relevant)
+        elif isinstance(declaration, ast.ClassInstantiation):
+            found.findings += _class_instance(resolve.entity(declaration.name, scope), relevant)
         elif isinstance(declaration, ast.Variable) and is_searched and declaration.template is None:
             found.findings += host.search_initializer(Global(declaration, Scope(scope)), relevant)
     return found
 
 
-def _explicit_instance(
-    function: ast.Function, scope: Scope, relevant: frozenset[str] = frozenset(), cancelled: Callable[[], bool] = bool
-) -> list[Finding]:
+def _searched(instance: Instance, relevant: frozenset[str]) -> list[Finding]:
+    found = guarded(partial(host.search, instance, relevant))
+    return [host.GaveUp(instance.definition.declaration.name.at, found.reason)] if isinstance(found, Failure) else found
+
+
+def _class_instance(record: object, relevant: frozenset[str]) -> list[Finding]:
+    findings: list[Finding] = []
+    for method in overloads.methods(record) if isinstance(record, Record) else ():
+        if not relevant.isdisjoint(resolve.tokens_of(method.definition.declaration)):
+            findings += _searched(method, relevant)
+    return findings
+
+
+def _explicit_instance(function: ast.Function, scope: Scope, relevant: frozenset[str] = frozenset()) -> list[Finding]:
     named = resolve.entity(function.name, scope)
     named = FunctionName(named) if isinstance(named, Overloads) else named
     if not isinstance(named, FunctionName):
         return []
     parameters = tuple(type_ for _, type_ in overloads.instance_of(Definition(function, scope, None), None).parameters)
-    chosen = overloads.choose(
-        named.overloads, named.explicit or (), tuple(map(decayed, map(without_reference, parameters)))
-    )
+    types = tuple(map(decayed, map(without_reference, parameters)))
+    chosen = overloads.choose(named.overloads, named.explicit or (), types)
+    chosen = chosen or overloads.choose(named.overloads, named.explicit, types)  # a member of a class template
     instance = chosen[1] if chosen else overloads.without_arguments(named)
     if instance is None or instance.definition.declaration.body is None:
         return []
-    return [host.use_of(instance)] if instance.definition.is_kernel else host.search(instance, relevant, cancelled)
+    return [host.use_of(instance)] if instance.definition.is_kernel else host.search(instance, relevant)
 
 
 def kernel_instances(kernels: dict[KernelKey, Definition], uses: list[KernelUse]) -> dict[Definition, list[Instance]]:

@@ -11,7 +11,7 @@ from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import FunctionName, Instance, Overloads, Template, resolved
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
-from cuda_lsp.semantics.types import BRACES, FUNCTION, VOID, Array, Pointer, Type, Unknown
+from cuda_lsp.semantics.types import BRACES, VOID, Array, Pointer, Type, Unknown, signature_of, without_reference
 from cuda_lsp.syntax import ast
 
 _UNKNOWN_CALL = Op("unknown", "effect", 4, 2)
@@ -62,8 +62,11 @@ def _call(cx: Context, node: ast.Call) -> Result:
         arguments = [_listed(cx, argument) for argument in arguments]
         instance = choose(sets, None, explicit, arguments)
     if instance is None:
-        by_value = name in intrinsics.BY_VALUE
-        return unknown(cx, resolve.text_of(callee), arguments, by_value=by_value, ill_formed=function is not None)
+        what, by_value = resolve.text_of(callee), name in intrinsics.BY_VALUE
+        made = Unknown(what, element=resolve.first_type(callee, cx.scope)) if written and not function else None
+        if cx.host is not None and made and isinstance(made.element, Record) and name.startswith("make_"):
+            cx.host.creates(made.element)
+        return unknown(cx, what, arguments, made, by_value=by_value, ill_formed=function is not None)
     this = _implicit_object(cx, instance)
     if this is not None and len(callee.parts) == 1:
         return _dispatch(cx, instance, this, arguments, node)
@@ -124,8 +127,21 @@ def _member_call(cx: Context, node: ast.Call, callee: ast.Member) -> Result:
     if len(callee.name.parts) > 1 and (meant := _in_base(cx, receiver, callee.name, explicit, arguments)):
         return invoke(cx, meant, conversions.as_place(cx, receiver), arguments, node)
     called = method(cx, receiver, name, explicit, arguments, node)
-    lacking = resolve.is_wholly_known(receiver.type)
-    return called or unknown(cx, f"{receiver.type.spelling}::{name}", [receiver, *arguments], ill_formed=lacking)
+    if called is not None:
+        return called
+    what, lacking = f"{receiver.type.spelling}::{name}", resolve.is_wholly_known(receiver.type)
+    return unknown(cx, what, [receiver, *arguments], _likely_result(cx, receiver.type, callee.name), ill_formed=lacking)
+
+
+def _likely_result(cx: Context, owner: Type, member: ast.Name) -> Type | None:
+    """By convention, `tensor.data_ptr<T>()`, `vector<T>::data()` and their like give a `T *`."""
+    name = member.parts[-1].identifier
+    if not isinstance(owner, Unknown):
+        return None
+    element = resolve.first_type(member, cx.scope) or owner.element
+    if name in ("front", "back", "at"):
+        return element
+    return element.pointer if element and (name in ("get", "begin", "end") or "data" in name or "ptr" in name) else None
 
 
 def _in_base(
@@ -182,14 +198,12 @@ def _call_object(cx: Context, callee: Result, arguments: Sequence[Result], node:
         instance = choose([function.overloads], None, function.explicit, arguments)
         if instance is not None:
             return invoke(cx, instance, None, arguments, node)
-    if (
-        callee.type is FUNCTION.pointer
-        and cx.host is None
-        and (called := indirect.call_pointer(cx, pointer, arguments))
-    ):
+    if signature_of(callee.type) and cx.host is None and (called := indirect.call_pointer(cx, pointer, arguments)):
         return called
     op = _INDIRECT_CALL if isinstance(callee.type, Pointer) else _UNKNOWN_CALL
-    return unknown(cx, resolve.text_of(node.callee), [RValue(callee.type, pointer), *arguments], op=op)
+    signature = signature_of(callee.type)
+    returns = without_reference(signature.returns) if signature and signature.returns else None
+    return unknown(cx, resolve.text_of(node.callee), [RValue(callee.type, pointer), *arguments], returns, op=op)
 
 
 def operator(cx: Context, symbol: str, operands: Sequence[Result], node: ast.Expr) -> Result | None:

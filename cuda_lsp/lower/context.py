@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from cuda_lsp.budget import OverLimit, checkpoint
 from cuda_lsp.ir.builder import Builder, Mark
 from cuda_lsp.ir.values import Block, Graph, Op, Operand, Region, Value
 from cuda_lsp.lower.events import NotUnderstood
@@ -23,12 +24,8 @@ MOST_CALL_DEPTH = 200
 OPAQUE = Op("opaque")
 
 
-class Cancelled(Exception):
-    """Newer text has arrived."""
-
-
-class TooComplex(Exception):
-    pass
+class TooComplex(OverLimit):
+    """One evaluation went too far. Unlike other limits, this leaves a constant unknown and its user whole."""
 
 
 class Options(NamedTuple):
@@ -80,9 +77,9 @@ class Frame:
 class Session:
     """What is shared by the passes over one function and over the functions that it really calls."""
 
-    options: Options = Options()  # noqa: RUF009
-    cancelled: Callable[[], bool] = lambda: False
+    options: Options = field(default_factory=Options)
     steps: int = 0
+    calls_indirectly: bool = False  # so the result depends on functions that the code never names
     guessed_wrong: bool = False  # a variable that seemed fixed was changed, so this pass is void
     demoted: dict[ast.Node, Any] = field(default_factory=dict)
     statics: dict[object, Region] = field(default_factory=dict)
@@ -126,6 +123,7 @@ def lowers(*kinds: type) -> Callable[[_Handler], _Handler]:
 
 class Context:
     def __init__(self, scope: Scope, session: Session) -> None:
+        checkpoint()
         self.ir = Builder()
         self.session = session
         self.debug = session.options.debug
@@ -155,9 +153,8 @@ class Context:
     def execute(self, node: ast.Stmt) -> None:
         session = self.session
         session.steps += 1
-        if not session.steps & 255:
-            if session.cancelled():
-                raise Cancelled
+        if not session.steps & 15:
+            checkpoint()
             if session.steps > MOST_STEPS:
                 raise TooComplex(f"evaluating it takes over {MOST_STEPS:,} steps")
         if not self.depth:

@@ -4,20 +4,41 @@ import math
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import SELECT, Operand, Value
-from cuda_lsp.lower import calls, initializers, memory
+from cuda_lsp.lower import calls, initializers, memory, wide
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads
-from cuda_lsp.semantics.entities import Constant, FunctionName
-from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import BOOL, FUNCTION, INT, Pointer, Scalar, Type, Unknown, Void
+from cuda_lsp.semantics.entities import Constant, FunctionName, flatten
+from cuda_lsp.semantics.records import CLOSURE, Record
+from cuda_lsp.semantics.types import (
+    BOOL,
+    FUNCTION,
+    INT,
+    LONG,
+    ULONG,
+    VOID,
+    Pointer,
+    Scalar,
+    Signature,
+    Type,
+    Unknown,
+    Void,
+    signature_of,
+    without_reference,
+)
+
+_FUNCTION_POINTER = FUNCTION.pointer
 
 
-def from_constant(cx: Context, constant: Constant) -> RValue:
+def from_constant(cx: Context, constant: Constant) -> Result:
+    if isinstance(constant.value, tuple) and not isinstance(constant.value, FunctionName):
+        return memory.temporary(cx, constant.type, constant.value)
     if isinstance(constant.value, FunctionName):
         return function_pointer(cx, constant.value)
     if constant.value is None:
         return cx.not_understood("a constant whose value is not known", constant.type)
+    if constant.type.aggregate:  # an integral_constant
+        return RValue(INT, constant.value)
     return RValue(constant.type, constant.value)
 
 
@@ -47,14 +68,18 @@ def as_place(cx: Context, result: Result) -> Place:
         assert not isinstance(result, Braced)
         return memory.temporary(cx, result.type, [cx.opaque(INT, result.value) for _ in memory.chunks(result.type)])
     type_ = INT if isinstance(result, Braced) else result.type
-    return memory.temporary(cx, type_, [value_of(cx, result)])
+    place = memory.temporary(cx, type_, [value_of(cx, result)])
+    if place.storage is not None:
+        place.storage.guess = getattr(result, "guess", None)
+    return place
 
 
 def to_builtin(cx: Context, result: Result, wanted: Type | None = None) -> Result:
     """Apply a class's conversion function, if it has one."""
-    if isinstance(result.type, Record):
-        function = overloads.conversion_function(result.type, wanted) or overloads.conversion_function(
-            result.type, None
+    source = result.type
+    if isinstance(source, Record):
+        function = overloads.conversion_function(source, wanted, explicit=True) or overloads.conversion_function(
+            source, None
         )
         if function is not None:
             return calls.invoke(cx, function, as_place(cx, result), [], None)
@@ -66,14 +91,33 @@ def convert(cx: Context, result: Result, target: Type) -> Operand:
     source = result.type
     if source is target:
         return value_of(cx, result)
+    if source is _FUNCTION_POINTER and (signature := signature_of(target)) is not None:
+        return _with_signature(cx, value_of(cx, result), signature)
     if isinstance(result, Braced):
         items = initializers.evaluated_items(cx, result)
+        if len(items) > 1:  # of a type that we do not know
+            return cx.opaque(target, *calls.words_of(cx, items))
         return convert(cx, items[0], target) if items else convert_value(cx, 0, INT, target)
     if isinstance(source, Record):
+        if source.name == CLOSURE and signature_of(target):
+            return function_pointer(cx, FunctionName(source.members["operator()"])).value
+        if target is VOID:
+            return 0
         result = to_builtin(cx, result, target)
         if isinstance(result.type, Record):
             return cx.opaque(target, *memory.read_all(cx, as_place(cx, result)))
     return convert_value(cx, value_of(cx, result), result.type, target)
+
+
+def _with_signature(cx: Context, pointer: Operand, signature: Signature) -> Operand:
+    """A pointer's type chooses among overloads, and supplies the template arguments that were left out."""
+    if not (isinstance(pointer, Value) and isinstance(pointer.region, Code)):
+        return pointer
+    functions, explicit, _ = pointer.region.function
+    chosen = overloads.choose(functions, explicit, tuple(map(without_reference, signature.parameters)))
+    if chosen is None or chosen[1].arguments is None:
+        return pointer
+    return function_pointer(cx, FunctionName(functions, tuple(flatten(chosen[1].arguments)))).value
 
 
 def truth(cx: Context, result: Result) -> Operand:
@@ -104,6 +148,10 @@ def convert_value(cx: Context, value: Operand, source: Type, target: Type) -> Op
     if isinstance(source, Unknown):
         return value
     was_float = isinstance(source, Scalar) and source.floating
+    if target.size == 16 and isinstance(source, Scalar) and source.size < 16 and not was_float:
+        return wide.extend(ir, convert_value(cx, value, source, LONG), source.signed)
+    if source.size == 16 and isinstance(source, Scalar) and isinstance(target, Scalar) and not target.floating:
+        return value if target.size == 16 else convert_value(cx, wide.halves(ir, value)[0], ULONG, target)
     if isinstance(target, Scalar) and target.floating:
         if not was_float:
             return ir.pure(arithmetic.TO_FLOAT, (value,), target.size)
@@ -112,7 +160,7 @@ def convert_value(cx: Context, value: Operand, source: Type, target: Type) -> Op
         return ir.pure(arithmetic.TO_INTEGER, (value,), max(target.size, 4))
     if not isinstance(source, Scalar):
         if isinstance(source, Pointer) and isinstance(target, Pointer):
-            return arithmetic.add_constant(ir, value, _base_offset(source.to, target.to))
+            return arithmetic.add_constant(ir, value, base_offset(source.to, target.to))
         if target.size == 8:
             return value
     narrowed = arithmetic.truncate(ir, value) if value.size == 8 and target.size < 8 else value
@@ -123,7 +171,7 @@ def convert_value(cx: Context, value: Operand, source: Type, target: Type) -> Op
     return narrowed
 
 
-def _base_offset(source: Type, target: Type) -> int:
+def base_offset(source: Type, target: Type) -> int:
     if isinstance(source, Record) and isinstance(target, Record):
         return source.offset_of(target) - target.offset_of(source)
     return 0

@@ -1,14 +1,16 @@
 """Declarations inside a function, and lambdas."""
 
+from dataclasses import replace
+
 from cuda_lsp.ir.values import Value
 from cuda_lsp.lower import conversions, expressions, initializers, memory, statics
-from cuda_lsp.lower.context import Context, lowers
+from cuda_lsp.lower.context import Context, Undestroyed, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Declared, Place, Result, RValue
 from cuda_lsp.semantics import declare, resolve
-from cuda_lsp.semantics.entities import Definition, Overloads, Scope
+from cuda_lsp.semantics.entities import Definition, Lazy, Overloads, Scope, merged
 from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
-from cuda_lsp.semantics.types import Array, Reference, Type, Unknown, innermost, round_up
+from cuda_lsp.semantics.types import AUTO, Array, Reference, Type, Unknown, innermost, round_up
 from cuda_lsp.syntax import ast
 
 _STATIC = frozenset({"static", "extern", "__shared__", "__constant__"})
@@ -41,7 +43,10 @@ def define(
             memory.tag(value, variable)
         else:
             variable.home = "constant"
-        cx.bind(identifier, RValue(type_, value))
+        named = RValue(type_, value)
+        if not fixed:
+            named.guess = cx.frame.written, identifier
+        cx.bind(identifier, named)
     else:
         cx.bind(identifier, initializers.make_object(cx, type_, operands, origin, variable))
 
@@ -50,6 +55,8 @@ def define(
 def _variable(cx: Context, node: ast.Variable) -> None:
     specifiers = node.specifiers
     if not _STATIC.isdisjoint(specifiers):
+        if cx.host is not None:  # its initialiser may name kernels
+            cx.host.visit_unreachable([replace(node, specifiers=frozenset())])
         static = statics.local_static(cx, node)
         cx.bind(node.name.parts[-1].identifier, static)
         place = statics.access(cx, static)
@@ -58,17 +65,28 @@ def _variable(cx: Context, node: ast.Variable) -> None:
             cx.events.append(NotUnderstood(innermost(place.type).spelling))
         return
     type_ = initializers.declared_type(node, cx.scope)
-    if not type_.is_known or not innermost(type_).is_known:
-        cx.events.append(NotUnderstood(innermost(type_).spelling))
     is_constexpr = "constexpr" in specifiers and not cx.constant
     cx.constant |= is_constexpr
     operands = initializers.initial_operands(cx, node)
+    if operands and (type(type_) is Unknown or (type(type_) is Record and type_.template is not None)):
+        type_ = initializers.deduced_class(cx, node.type, operands) or type_
+    elif operands and node.value is not None and type_ is AUTO:
+        type_ = initializers.with_reference(node.type, node.value, operands[0])
+    if not type_.is_known or not innermost(type_).is_known:
+        cx.events.append(NotUnderstood(innermost(type_).spelling))
     define(cx, node.name, type_, operands, node, fixed="const" in specifiers or "constexpr" in specifiers)
     cx.constant ^= is_constexpr
-    if not node.name.parts[-1].identifier and isinstance(type_, Record):  # an anonymous union
-        union = cx.scope.names[""]
-        for name, field in type_.layout.by_name.items():
-            cx.bind(name, expressions.field_of(cx, union, field))
+    if type(type_) is Record:
+        _after_construction(cx, node.name.parts[-1].identifier, type_)
+
+
+def _after_construction(cx: Context, name: str, record: Record) -> None:
+    place, frame = cx.scope.names[name], cx.frame
+    if not name:  # an anonymous union
+        for member, field in record.layout.by_name.items():
+            cx.bind(member, expressions.field_of(cx, place, field))
+    elif record.destructor is not None and cx.host is None:
+        frame.undestroyed.append(Undestroyed(place, len(frame.breaks), len(frame.continues)))
 
 
 def parts_of(cx: Context, whole: Place) -> list[Place]:
@@ -108,6 +126,8 @@ def _alias(cx: Context, node: ast.Alias) -> None:
 @lowers(ast.Record, ast.Enum, ast.Using)
 def _local_type(cx: Context, node: ast.Decl) -> None:
     scope, names = _frozen_scope(cx), dict[str, object]()
+    if isinstance(node, ast.Using) and isinstance(earlier := scope.names.get(node.name), Lazy):
+        names[node.name] = earlier
     declare.declare(node, scope, names)
     if not isinstance(node, ast.Using):
         scope.names.update(names)
@@ -125,8 +145,9 @@ class _Using(Scope):
         self.namespace = namespace
 
     def member(self, name: str) -> object:
-        outer = self.parent.lookup(name) if self.parent else None
-        return self.namespace.member(name) if outer is None else outer
+        if name not in self.names:
+            self.names[name] = merged((self.parent and self.parent.lookup(name), self.namespace.member(name)))
+        return self.names[name]
 
 
 @lowers(ast.UsingNamespace)
@@ -136,7 +157,7 @@ def _using_namespace(cx: Context, node: ast.UsingNamespace) -> None:
         cx.scope.parent = _Using(cx.scope.parent, namespace)
 
 
-@lowers(ast.Function, ast.Instantiation)
+@lowers(ast.Function, ast.Instantiation, ast.ClassInstantiation)
 def _prototype(cx: Context, node: ast.Decl) -> None:
     """A prototype inside a function declares nothing that its namespace will not."""
 

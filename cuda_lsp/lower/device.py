@@ -1,7 +1,7 @@
 """Lowers one kernel or device function, and gathers what its source says besides the code."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -17,6 +17,9 @@ from cuda_lsp.lower.statics import SharedRegion
 from cuda_lsp.semantics.entities import Definition, Instance
 from cuda_lsp.semantics.types import round_up
 from cuda_lsp.syntax import ast
+
+# Once any kernel of a translation unit uses dynamic shared memory, every kernel's static size is rounded up to this.
+DYNAMIC_SHARED_ALIGNMENT = 16
 
 
 class Attribute(NamedTuple):
@@ -45,24 +48,26 @@ class Facts:
     virtual_registers: int = 0
     shared_bytes: int = 0
     shared_is_exact: bool = True
+    uses_dynamic_shared: bool = False
     stack_bytes: int = 0
     parameter_bytes: int | None = 0
     launch_bounds: Attribute | None = None
     max_registers: Attribute | None = None
+    calls_indirectly: bool = False
     unknowns: tuple[str, ...] = ()
     summaries: tuple[str, ...] = ()
     variables: list[Declared] = field(default_factory=list)
     in_memory: list[InMemory] = field(default_factory=list)
     unrolls: list[tuple[Unrolled, int]] = field(default_factory=list)
     callees: list[Callee] = field(default_factory=list)
-    instances: list[Instance] = field(default_factory=list)  # of the function templates that it inlines
+    instances: list[Instance] = field(default_factory=list)  # of the function templates that it calls
     promotions: list[Promotion] = field(default_factory=list)
     recursions: list[Recursed] = field(default_factory=list)
 
 
-def lower(instance: Instance, options: Options, cancelled: Callable[[], bool]) -> tuple[Graph, Facts]:
+def lower(instance: Instance, options: Options) -> tuple[Graph, Facts]:
     """The graph has had its dead code removed. Raises TooComplex past a limit."""
-    session = Session(options, cancelled)
+    session = Session(options)
     cx = inlining.lower_settled(instance, session)
     graph, emitted = cx.ir.graph(instance.spelling), len(cx.ir.values)
     graphs = [graph, *filter(None, session.callees.values())]
@@ -73,6 +78,7 @@ def lower(instance: Instance, options: Options, cancelled: Callable[[], bool]) -
         by_type.setdefault(type(event), []).append(event)
     facts = Facts(
         merged_instructions=cx.merged,
+        calls_indirectly=session.calls_indirectly,
         parameter_bytes=_parameter_bytes(instance),
         launch_bounds=_attribute(instance, "__launch_bounds__"),
         max_registers=_attribute(instance, "__maxnreg__"),
@@ -83,6 +89,7 @@ def lower(instance: Instance, options: Options, cancelled: Callable[[], bool]) -
         promotions=accidents(by_type.get(Promoted, []), graph),
     )
     _count_instructions(facts, graph, emitted, by_type.get(Unrolled, []), by_type.get(Expanded, []))
+    facts.instances += (callee for callee in session.callees if callee.is_templated)
     facts.instructions += sum(value.op.instructions for other in graphs[1:] for value in other.values)
     _measure_memory(facts, graphs, session)
     return graph, facts
@@ -164,8 +171,9 @@ def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> 
         if isinstance(region, SharedRegion):
             facts.shared_bytes = round_up(facts.shared_bytes, region.align) + region.size
             facts.shared_is_exact &= region.is_exact
-    if any(not isinstance(region, SharedRegion) for region in shared):  # dynamic shared memory follows, aligned
-        facts.shared_bytes = round_up(facts.shared_bytes, 16)
+    facts.uses_dynamic_shared = any(not isinstance(region, SharedRegion) for region in shared)
+    if facts.uses_dynamic_shared:
+        facts.shared_bytes = round_up(facts.shared_bytes, DYNAMIC_SHARED_ALIGNMENT)
     objects = {
         region.declaration or region: region for region in used if isinstance(region, Storage) and region.in_memory
     }

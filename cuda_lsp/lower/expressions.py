@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from cuda_lsp.ir.arithmetic import round_to
+from cuda_lsp.ir.arithmetic import round_to, wrap
 from cuda_lsp.ir.values import Op
 from cuda_lsp.lower import calls, conversions, initializers, memory, operators, statics
 from cuda_lsp.lower.context import Context, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue
 from cuda_lsp.semantics import resolve
-from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Lazy, Overloads, Pack
+from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Overloads, Pack, resolved
 from cuda_lsp.semantics.records import Field, Member, Record
 from cuda_lsp.semantics.types import (
     BUILTIN,
@@ -24,24 +24,26 @@ from cuda_lsp.semantics.types import (
     Reference,
     Type,
     Unknown,
-    decayed,
+    pointee,
     without_reference,
 )
 from cuda_lsp.syntax import ast
 
 _HEAP = Op("heap", "call", 6, 16)
-_STRING = Op("string", "uniform", 0)
 
 
 @lowers(ast.Number)
 def _number(cx: Context, node: ast.Number) -> Result:
     type_ = BUILTIN.get(node.type, INT)
-    return RValue(type_, round_to(node.value, 4) if type_ is FLOAT else node.value)
+    value = node.value
+    return RValue(
+        type_, round_to(value, 4) if type_ is FLOAT else wrap(int(value), 1, True) if type_ is CHAR else value
+    )
 
 
 @lowers(ast.String)
 def _string(cx: Context, node: ast.String) -> Result:
-    return Place(CHAR.array(len(node.text) + 1), None, cx.ir.emit(_STRING, (), 8), 0)
+    return statics.string(cx, node)
 
 
 @lowers(ast.Null)
@@ -108,12 +110,8 @@ def object_of(cx: Context, node: ast.Member) -> Result:
         return base
     if type(base.type) is Record:
         base = calls.operator(cx, "->", [base], node) or base
-    pointer = decayed(base.type)
-    if isinstance(pointer, Pointer | Unknown):
-        return memory.dereference(
-            conversions.value_of(cx, base), pointer.to if isinstance(pointer, Pointer) else pointer
-        )
-    return base
+    target = pointee(base.type)
+    return base if target is None else memory.dereference(conversions.value_of(cx, base), target)
 
 
 def member(cx: Context, base: Result, name: ast.Name) -> Result:
@@ -124,13 +122,13 @@ def member(cx: Context, base: Result, name: ast.Name) -> Result:
             return field_of(cx, conversions.as_place(cx, base), field)
         found = record.scope.member(identifier)
         if found is not None and not isinstance(found, Member):
-            return use(cx, found.get() if isinstance(found, Lazy) else found, name)
+            return use(cx, resolved(found), name)
     elif cx.host is not None and (answer := cx.host.query(identifier)) is not None:
         return answer
     cx.events.append(
         NotUnderstood(record.spelling if isinstance(record, Unknown) else f"{record.spelling}::{identifier}")
     )
-    unknown = Unknown(record.spelling)
+    unknown = Unknown(record.spelling, ill_formed=resolve.is_wholly_known(record))
     if type(base) is Place and base.storage is None:  # each name gets a word of its own
         return base.part(unknown, 4 * (sum(identifier.encode()) % 64))
     inputs = [] if record.aggregate else [conversions.value_of(cx, base)]
@@ -154,12 +152,14 @@ def _index(cx: Context, node: ast.Index) -> Result:
         if overloaded is not None:
             return overloaded
         base = conversions.to_builtin(cx, base)
+    if isinstance(index.type, Array | Pointer):
+        base, index = index, base
     if index.type.aggregate:
         index = conversions.to_builtin(cx, index)
     steps, array = conversions.value_of(cx, index), base.type
     element = array.of if type(array) is Array else array.to if type(array) is Pointer else None
     if element is None:
-        element = Unknown(array.spelling)
+        element = (array.element if isinstance(array, Unknown) else None) or Unknown(array.spelling)
         cx.events.append(NotUnderstood(array.spelling))
         if array.aggregate:
             return RValue(element, cx.opaque(element, steps))
@@ -182,10 +182,7 @@ def _cast(cx: Context, node: ast.Cast) -> Result:
     target, operand = resolve.type_of(node.type, cx.scope), cx.evaluate(node.operand)
     if isinstance(target, Reference):
         place = conversions.as_place(cx, operand)
-        upcast = isinstance(place.type, Record) and not node.reinterpret
-        return place.part(
-            target.to, place.type.offset_of(target.to) if upcast and isinstance(place.type, Record) else 0
-        )
+        return place.part(target.to, 0 if node.reinterpret else conversions.base_offset(place.type, target.to))
     if isinstance(target, Unknown):
         cx.events.append(NotUnderstood(target.spelling))
     return initializers.construct(cx, target, [operand])
@@ -196,7 +193,10 @@ def _construct(cx: Context, node: ast.Construct) -> Result:
     type_ = without_reference(resolve.type_of(node.type, cx.scope))
     if isinstance(type_, Array) and type_.length is None:
         type_ = type_.of.array(len(node.braces.items))
-    return initializers.construct(cx, type_, [Braced(node.braces, cx.scope)])
+    operands: list[Result] = [Braced(node.braces, cx.scope)]
+    if type(type_) is Unknown or (type(type_) is Record and type_.template is not None):
+        type_ = initializers.deduced_class(cx, node.type, operands) or type_
+    return initializers.construct(cx, type_, operands)
 
 
 @lowers(ast.SizeOf)
@@ -224,6 +224,8 @@ def _new(cx: Context, node: ast.New) -> Result:
     type_ = resolve.type_of(node.type.of if isinstance(node.type, ast.ArrayType) else node.type, cx.scope)
     arguments = calls.evaluate_all(cx, node.arguments)
     pointer = conversions.value_of(cx, cx.evaluate(node.placement)) if node.placement else cx.ir.effect(_HEAP, (), 8)
+    if cx.host is not None and isinstance(type_, Record):
+        cx.host.creates(type_)
     if not is_array:
         initializers.initialise(cx, memory.dereference(pointer, type_), arguments)
     return RValue(type_.pointer, pointer)

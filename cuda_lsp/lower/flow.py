@@ -89,6 +89,8 @@ def phi(cx: Context, incoming: Sequence[Operand | None], size: int) -> Operand:
 
 def escape(cx: Context, storage: Storage) -> None:
     """The object's address has gone where we cannot follow it."""
+    if storage.guess is not None:
+        cx.correct(storage.guess)
     if cx.host is not None:
         storage.escaped = True
         for offset, size in storage.sizes.items():

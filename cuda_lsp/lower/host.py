@@ -3,7 +3,7 @@
 It is the same evaluation as for device code, so it follows control flow: whatever may vary is not a constant.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.ir.values import Block, Value
@@ -13,10 +13,10 @@ from cuda_lsp.lower.context import Context, Session, TooComplex
 from cuda_lsp.lower.guards import Guard
 from cuda_lsp.lower.operands import Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance
+from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance, Overloads
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
-from cuda_lsp.semantics.types import INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown
+from cuda_lsp.semantics.types import AUTO, INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown, innermost
 from cuda_lsp.syntax import ast
 
 Dim3 = tuple[int | None, int | None, int | None]
@@ -73,6 +73,13 @@ class HostCall(NamedTuple):
     guard: Guard = "none"
 
 
+class GaveUp(NamedTuple):
+    """A search that ended early."""
+
+    at: ast.Tokens
+    reason: str
+
+
 class _Step(NamedTuple):
     """A finding, and where in the control flow it was made."""
 
@@ -80,7 +87,7 @@ class _Step(NamedTuple):
     block: Block
 
 
-Finding = KernelUse | HostLaunch | OptIn | HostCall | BadAllocation
+Finding = KernelUse | HostLaunch | OptIn | HostCall | BadAllocation | GaveUp
 Uses = dict[Instance, list[KernelUse]]  # of the host templates that were searched by themselves
 
 
@@ -100,16 +107,15 @@ def is_searched(names: Iterable[str]) -> bool:
     return not allocations.ALLOCATORS.isdisjoint(names)
 
 
-def search(
-    instance: Instance, relevant: frozenset[str], cancelled: Callable[[], bool], uses: Uses | None = None
-) -> list[Finding]:
+def search(instance: Instance, relevant: frozenset[str], uses: Uses | None = None) -> list[Finding]:
     """`relevant` names the kernels, and whatever leads to one."""
-    cx = Context(instance.scope, Session(cancelled=cancelled))
+    cx = Context(instance.scope, Session())
     cx.host = _Search(cx, relevant, uses)
     try:
         inlining.run_alone(cx, instance)
-    except TooComplex:
-        return [event for event in cx.events if type(event) is KernelUse]
+    except TooComplex as limit:
+        uses_so_far = (event for event in cx.events if type(event) is KernelUse)
+        return [*uses_so_far, GaveUp(instance.definition.declaration.name.at, str(limit))]
     return _findings(cx, instance.definition.name)
 
 
@@ -195,7 +201,8 @@ class _Search:
         if not reaches_kernel:
             is_small = declaration.at.last - declaration.at.first < _LARGEST_HELPER
             is_informed = not known or any(v is not None for v in known) or _sets_a_size(instance)
-            return "constexpr" in definition.specifiers or (is_small and is_informed)
+            is_needed = "constexpr" in definition.specifiers or innermost(instance.returns) is AUTO
+            return is_needed or (is_small and is_informed)
         is_template = instance.is_templated
         key = instance, None if cx.out_of_fuel else known
         position = self.followed.get(key, len(cx.events))
@@ -243,10 +250,10 @@ class _Search:
             self._instantiate(overloads.without_arguments(function))
 
     def creates(self, record: Record) -> None:
-        """An object needs all its virtual functions."""
-        if record.template is not None and record.is_polymorphic:
+        """An object needs its destructor and all its virtual functions."""
+        if record.template is not None and record.name in self.relevant:
             for method in overloads.methods(record):
-                if record.has_virtual(method.definition.name):
+                if method.definition.name.startswith("~") or record.has_virtual(method.definition.name):
                     self._instantiate(method)
 
     def _instantiate(self, instance: Instance | None) -> None:
@@ -256,7 +263,7 @@ class _Search:
         declaration = instance.definition.declaration
         if instance not in self.uses and declaration.body and self._reaches_kernel(declaration):
             self.uses[instance] = []
-            found = search(instance, self.relevant, self.cx.session.cancelled, self.uses)
+            found = search(instance, self.relevant, self.uses)
             self.uses[instance] = [use for use in found if type(use) is KernelUse]
         self.cx.events += self.uses.get(instance, ())
 
@@ -295,6 +302,7 @@ class _Search:
         cx = self.cx
         statement = cx.statement or node
         named = resolve.entity(node.callee, cx.scope) if isinstance(node.callee, ast.Name) else None
+        named = FunctionName(named) if isinstance(named, Overloads) else named
         function = named if isinstance(named, FunctionName) else self._function(cx.evaluate(node.callee))
         configuration = calls.evaluate_all(cx, node.configuration)
         kernel = self._kernel(function, calls.evaluate_all(cx, node.arguments))

@@ -4,13 +4,24 @@ from collections import deque
 from collections.abc import Sequence
 
 from cuda_lsp.ir.values import Operand
-from cuda_lsp.lower import calls, conversions, expressions, memory
+from cuda_lsp.lower import calls, conversions, expressions, memory, operators
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Declared, Place, Result, RValue
-from cuda_lsp.semantics import overloads, resolve
-from cuda_lsp.semantics.entities import Instance, Overloads, Scope
+from cuda_lsp.semantics import overloads, resolve, templates
+from cuda_lsp.semantics.entities import Instance, Overloads, Scope, Template
 from cuda_lsp.semantics.records import CONSTRUCTOR, Field, Record
-from cuda_lsp.semantics.types import AUTO, INT, Array, Pointer, Reference, Type, decayed, innermost, without_reference
+from cuda_lsp.semantics.types import (
+    AUTO,
+    INT,
+    Array,
+    Pointer,
+    Reference,
+    Signature,
+    Type,
+    decayed,
+    innermost,
+    without_reference,
+)
 from cuda_lsp.syntax import ast
 
 _MOST_CONSTRUCTED = 256  # elements of an array whose constructors are run
@@ -32,6 +43,7 @@ def declared_type(declaration: ast.Variable, scope: Scope) -> Type:
         )
         return type_.of.array(count)
     flat = type_.of.aggregate and all(isinstance(item, ast.Number | ast.Unary) for item in value.items)
+    flat = flat and not (isinstance(type_.of, Record) and _constructors(type_.of))
     return type_.of.array(-(-len(value.items) // max(1, len(memory.chunks(type_.of)) if flat else 1)))
 
 
@@ -46,17 +58,45 @@ def deduced(declared: Type, actual: Type) -> Type:
     )
 
 
+def with_reference(written: ast.TypeExpr, node: ast.Expr, value: Result) -> Type:
+    """`decltype(auto)` is a reference to whatever is not a temporary or a bare name; any other `auto` is not."""
+    item, first, _ = node.at
+    is_bare = isinstance(node, ast.Name) and item.tokens[first - 1] != "("
+    if written.at.item.tokens[written.at.first] != "decltype" or is_bare or isinstance(node, ast.Construct):
+        return AUTO
+    return AUTO.reference if type(value) is Place or hasattr(value, "guess") else AUTO
+
+
 def initial_operands(cx: Context, declaration: ast.Variable) -> list[Result] | None:
     if declaration.value is not None:
-        return [cx.evaluate(declaration.value)]
+        is_alias = type(declaration.type) is ast.ReferenceType and not declaration.type.to_const
+        return [operators.referred(cx, declaration.value, "any") if is_alias else cx.evaluate(declaration.value)]
     return None if declaration.arguments is None else calls.evaluate_all(cx, declaration.arguments)
 
 
 def initialised_object(cx: Context, declaration: ast.Variable) -> Place:
     type_, operands = declared_type(declaration, cx.scope), initial_operands(cx, declaration)
     if operands:
-        type_ = deduced(type_, first_operand(cx, type_, operands).type)
+        type_ = deduced_class(cx, declaration.type, operands) or deduced(type_, first_operand(cx, type_, operands).type)
     return make_object(cx, without_reference(type_), operands, None, None)
+
+
+def bare_template(written: ast.TypeExpr, scope: Scope) -> Template | None:
+    """The class template that a type names without its arguments."""
+    if type(written) is not ast.NamedType or written.name.parts[-1].arguments is not None:
+        return None
+    found = resolve.entity(written.name, scope)
+    return found if isinstance(found, Template) else None
+
+
+def deduced_class(cx: Context, written: ast.TypeExpr, operands: list[Result]) -> Type | None:
+    template = bare_template(written, cx.scope)
+    if template is None:
+        return None
+    if isinstance(operands[0], Braced):
+        operands[:] = evaluated_items(cx, operands[0])
+    found = templates.deduce_class(template, [operand.type for operand in operands])
+    return found if isinstance(found, Type) else None
 
 
 def first_operand(cx: Context, declared: Type, operands: list[Result]) -> Result:
@@ -70,6 +110,8 @@ def make_object(
     cx: Context, type_: Type, operands: Sequence[Result] | None, declaration: ast.Node | None, variable: Declared | None
 ) -> Place:
     place = memory.allocate(cx, type_, declaration, variable)
+    if cx.host is not None and type(type_) is Record:
+        cx.host.creates(type_)
     if operands is None:
         default_initialise(cx, place)
     else:
@@ -103,8 +145,10 @@ def chunks_as(cx: Context, result: Result, type_: Type) -> list[Operand]:
 
 def referent(cx: Context, result: Result, type_: Type) -> Place:
     """What a reference to `type_` binds to."""
-    if type(result) is Place and not (type_.is_known and result.type.is_known):
-        return result
+    if type(result) is Braced and len(result.node.items) == 1 and not type_.aggregate:
+        result = evaluated_items(cx, result)[0]
+    if isinstance(type_, Signature) or (type(result) is Place and not (type_.is_known and result.type.is_known)):
+        return conversions.as_place(cx, result)
     return as_object(cx, result, type_)
 
 
@@ -126,7 +170,7 @@ def initialise(cx: Context, place: Place, operands: Sequence[Result]) -> None:
     elif len(operands) == 1 and isinstance(operands[0], Braced):
         _initialise_braced(cx, place, operands[0])
     elif not _initialise_whole(cx, place, operands):
-        if len(operands) == 1:
+        if len(operands) == 1 and not _begins_with(type_, operands[0].type):
             source = operands[0].type
             made = calls.unknown(cx, f"conversion of {source.spelling} to {type_.spelling}", operands, type_)
             memory.copy(cx, place, conversions.as_place(cx, made))
@@ -134,20 +178,23 @@ def initialise(cx: Context, place: Place, operands: Sequence[Result]) -> None:
             _initialise_parts(cx, place, deque(operands))
 
 
+def _begins_with(type_: Type, member: Type) -> bool:
+    fields = type_.layout.fields if isinstance(type_, Record) and member.is_known else []
+    return bool(fields) and fields[0].type in (member, member.array(1))
+
+
 def _initialise_whole(cx: Context, place: Place, operands: Sequence[Result]) -> bool:
-    """Copy, construct or convert. A user's copy constructor is taken to copy."""
+    """Copy, construct or convert."""
     type_ = place.type
     source = operands[0].type if len(operands) == 1 else None
-    if isinstance(source, Record if isinstance(type_, Record) else Array) and (
-        not isinstance(source, Record) or source.derives_from(type_)
-    ):
+    if source is not None and _is_plain_copy(cx, operands[0], type_):
         memory.copy(cx, place, as_object(cx, operands[0], type_))
         return True
     if not isinstance(type_, Record):
         return False
-    constructors = type_.members.get(CONSTRUCTOR) or _inherited_constructors(type_)
+    constructors = _constructors(type_)
     chosen = overloads.choose(constructors, None, tuple(o.type for o in operands)) if constructors else None
-    converter = overloads.conversion_function(source, type_) if source else None
+    converter = overloads.conversion_function(source, type_, explicit=True) if source else None
     if converter is not None and (chosen is None or chosen[0] >= overloads.USER_DEFINED):
         memory.copy(
             cx,
@@ -161,9 +208,48 @@ def _initialise_whole(cx: Context, place: Place, operands: Sequence[Result]) -> 
     return True
 
 
-def _inherited_constructors(record: Record) -> Overloads | None:
-    inherits = any(isinstance(member, ast.Using) for member in record.declaration.members or ())
-    return record.bases[0].members.get(CONSTRUCTOR) if inherits and record.bases else None
+def _is_plain_copy(cx: Context, source: Result, type_: Type) -> bool:
+    if not (isinstance(source.type, Record) and isinstance(type_, Record)):
+        return isinstance(source.type, Array) and isinstance(type_, Array)
+    if not source.type.derives_from(type_):
+        return False
+    is_elided = type(source) is not Place or (source.storage is not None and source.storage.variable is None)
+    return is_elided or cx.host is not None or not type_.copies_by_hand(CONSTRUCTOR)
+
+
+def _constructors(record: Record) -> Overloads | None:
+    own: Overloads | None = record.members.get(CONSTRUCTOR)
+    if (
+        own is None
+        and record.bases
+        and any(isinstance(member, ast.Using) for member in record.declaration.members or ())
+    ):
+        return _constructors(record.bases[0])
+    return own
+
+
+def _listed_type(type_: Type) -> Type | None:
+    """The elements of a std::initializer_list."""
+    arguments = type_.arguments if isinstance(type_, Record) and type_.name == "initializer_list" else None
+    return arguments[0] if arguments and isinstance(arguments[0], Type) else None
+
+
+def as_list(cx: Context, items: Sequence[Result], element: Type) -> Result:
+    """A std::initializer_list."""
+    array = memory.allocate(cx, element.array(len(items)))
+    _initialise_parts(cx, array, deque(items))
+    template = resolve.member(cx.scope.root.member("std"), "initializer_list")
+    return memory.temporary(cx, templates.instantiate(template, [element]), [memory.address_of(cx, array), len(items)])
+
+
+def _list_taken_by(record: Record) -> Type | None:
+    """The elements of the list that a class is, or is made from."""
+    constructors = _constructors(record)
+    for definition in constructors.definitions if constructors else ():
+        parameters = definition.declaration.parameters
+        if len(parameters) == 1 and "initializer_list" in resolve.tokens_of(parameters[0]):
+            return _listed_type(without_reference(resolve.type_of(parameters[0].type, definition.scope)))
+    return _listed_type(record)
 
 
 def _initialise_braced(cx: Context, place: Place, braced: Braced) -> None:
@@ -173,10 +259,15 @@ def _initialise_braced(cx: Context, place: Place, braced: Braced) -> None:
     items = evaluated_items(cx, braced)
     record = place.type
     if isinstance(record, Record) and braced.node.designators:
-        _initialise_parts(cx, place, deque())
-        for name, item in zip(braced.node.designators, items, strict=False):
-            if name in record.layout.by_name:
-                _initialise_field(cx, place, record.layout.by_name[name], [item])
+        memory.zero(cx, place)
+        given = dict(zip(braced.node.designators, items, strict=False))
+        for name, field in record.layout.by_name.items():
+            if name in given:
+                _initialise_field(cx, place, field, [given[name]])
+            elif not _initialise_default_member(cx, place, field):
+                default_initialise(cx, place.part(field.type, field.offset))
+    elif isinstance(record, Record) and items and (element := _list_taken_by(record)) and element.is_known:
+        _initialise_whole(cx, place, [as_list(cx, items, element)])
     elif isinstance(record, Array) or not _initialise_whole(cx, place, items):
         _initialise_parts(cx, place, deque(items))
 

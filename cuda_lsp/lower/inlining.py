@@ -10,7 +10,7 @@ from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Su
 from cuda_lsp.lower.operands import Argument, Braced, Place, Result, RValue, Storage
 from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import overloads
-from cuda_lsp.semantics.entities import Instance, Overloads, Pack, Scope
+from cuda_lsp.semantics.entities import Instance, Pack, Scope
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
 from cuda_lsp.semantics.types import AUTO, VOID, Pointer, Reference, Type, Unknown, innermost, without_reference
@@ -24,20 +24,20 @@ _TAIL_CALL = Op("call.tail", "effect", 2)
 _MOST_RESULT_BYTES = 256
 
 
-class _Everything(frozenset[str]):
+class _Everything(set[str]):
     def __contains__(self, name: object) -> bool:
         return True
 
 
-def _written(cx: Context, instance: Instance) -> frozenset[str]:
+def _written(cx: Context, instance: Instance) -> set[str]:
+    """A guess, which lowering adds to when it meets a write that the tokens hid."""
     if cx.host is not None:  # any function that we cannot see may take a reference
         return _Everything()
-    results, body = instance.definition.results, instance.definition.declaration
+    results, function = instance.definition.results, instance.definition.declaration
     if "written" not in results:
-        results["written"] = writes_in(
-            body.body.at if body.body and not body.initializers else body.at, body.at
-        ).possible
-    written: frozenset[str] = results["written"]
+        start = function.body if function.body and not function.initializers else function
+        results["written"] = set(writes_in(start.at, function.at).possible)
+    written: set[str] = results["written"]
     return written
 
 
@@ -52,7 +52,7 @@ def call(
             return _call_again(cx, instance, this, arguments, node)
         raise TooComplex(f"calls nest over {MOST_CALL_DEPTH} deep")
     if "__noinline__" in instance.definition.specifiers and cx.host is None and not cx.constant:
-        return _real_call(cx, _call_op(cx, [instance]), instance, this, arguments)
+        return real_call(cx, call_op(cx, [instance]), instance, this, arguments)
     key = _call_key(cx, instance, this, arguments)
     known = cx.known_calls.get(key) if key else None
     if known is not None and known[0].bit & cx.ir.block.dominators:
@@ -60,7 +60,7 @@ def call(
         return _result(cx, *known[1])
     if cx.out_of_fuel and instance in cx.call_sizes and not cx.constant:
         cx.events.append(Summarised(f"later calls of {instance.definition.name} were sized from the first"))
-        return _real_call(
+        return real_call(
             cx, Op("summary", "library", cx.call_sizes[instance]), instance, this, arguments, escapes=False
         )
     return _inline(cx, instance, this, arguments, key)
@@ -135,7 +135,10 @@ def _referred(cx: Context, frame: Frame, type_: Type, values: Sequence[Operand])
         place = frame.place
         if place.storage is None or place.storage in cx.storages:
             return place
-        return _result(cx, type_, values[1:])  # a temporary of the callee's
+        copy = _result(cx, type_, values[1:])  # of a temporary of the callee's
+        if type(copy) is RValue and place.storage.guess is not None:
+            copy.guess = place.storage.guess
+        return copy
     if len(values) > 1:
         return RValue(type_, values[1])
     return memory.dereference(values[0] if values else cx.opaque(type_.pointer), type_)
@@ -163,9 +166,12 @@ def _bind_parameters(cx: Context, instance: Instance, arguments: Sequence[Result
         if parameter.name is None:
             continue
         if parameter.pack:
-            packs[parameter.name.parts[-1].identifier] += (
-                arguments[position:] if type_ is AUTO else arguments[position : position + 1]
-            )
+            given = arguments[position : None if type_ is AUTO else position + 1]
+            if not isinstance(parameter.type, ast.ReferenceType):
+                given = [
+                    initializers.make_object(cx, initializers.deduced(type_, a.type), [a], None, None) for a in given
+                ]
+            packs[parameter.name.parts[-1].identifier] += given
         elif position < len(arguments):
             argument = arguments[position]
             if _can_share(type_, argument):
@@ -258,22 +264,23 @@ def run_alone(cx: Context, instance: Instance) -> None:
 
 def lower_settled(instance: Instance, session: Session) -> Context:
     """Lower again for as long as that finds more objects that must live in memory."""
-    depth = len(session.stack)
+    depth, caller_guessed_wrong = len(session.stack), session.guessed_wrong
     while True:
         cx = Context(instance.scope, session)
-        steps = session.steps
+        steps, session.guessed_wrong = session.steps, False
         run_alone(cx, instance)
         del session.stack[depth:]
         found = {
             e.declaration: e for e in reversed(cx.events) if type(e) is Demoted and e.declaration not in session.demoted
         }
-        if not found:
+        if not found and not session.guessed_wrong:
+            session.guessed_wrong = caller_guessed_wrong
             return cx
         session.demoted |= found
         session.steps = steps + (session.steps - steps) // 4
 
 
-def _call_op(cx: Context, instances: Sequence[Instance]) -> Op:
+def call_op(cx: Context, instances: Sequence[Instance]) -> Op:
     session, graphs = cx.session, list[Graph]()
     for instance in instances:
         if instance not in session.callees:
@@ -285,7 +292,7 @@ def _call_op(cx: Context, instances: Sequence[Instance]) -> Op:
     return Op("call", "call", 4, 2, callees=tuple(graphs)) if graphs else _RECURSIVE_CALL
 
 
-def _real_call(
+def real_call(
     cx: Context, op: Op, instance: Instance, this: Place | None, arguments: Sequence[Result], *, escapes: bool = True
 ) -> Result:
     words: list[Operand] = [] if this is None else [memory.address_of(cx, this)]
@@ -321,11 +328,25 @@ def _call_again(
     cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], node: ast.Expr | None
 ) -> Result:
     stack = cx.session.stack
-    if node is not None and node is cx.frame.tail_call and stack[-1] is instance:
-        return _real_call(cx, _TAIL_CALL, instance, this, arguments, escapes=False)
+    if stack[-1] is instance and (
+        _ends_with(cx.frame.result, node) or _ends_with(instance.definition.declaration.body, node)
+    ):
+        return real_call(cx, _TAIL_CALL, instance, this, arguments, escapes=False)
     if node is not None:
         cx.events.append(Recursed(tuple(dict.fromkeys(stack[stack.index(instance) :])), node.at))
-    return _real_call(cx, _RECURSIVE_CALL, instance, this, arguments)
+    return real_call(cx, _RECURSIVE_CALL, instance, this, arguments)
+
+
+def _ends_with(whole: ast.Node | None, call: ast.Expr | None) -> bool:
+    """Whether nothing of `whole` is left to do after the call."""
+    match whole:
+        case ast.Conditional() | ast.If():
+            return _ends_with(whole.then, call) or _ends_with(whole.otherwise, call)
+        case ast.Block():
+            return bool(whole.statements) and _ends_with(whole.statements[-1], call)
+        case ast.Evaluate():
+            return _ends_with(whole.expression, call)
+    return whole is not None and whole is call
 
 
 def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> Result:
@@ -336,7 +357,7 @@ def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: 
         for argument in arguments:
             if getattr(argument.type, "name", None) == CLOSURE:
                 call_later(cx, conversions.as_place(cx, argument))
-    return _real_call(cx, _EXTERNAL_CALL, instance, this, arguments)
+    return real_call(cx, _EXTERNAL_CALL, instance, this, arguments)
 
 
 def call_later(cx: Context, closure: Place) -> None:
@@ -350,19 +371,3 @@ def call_later(cx: Context, closure: Place) -> None:
     _inline(cx, instance, closure, [_incoming(cx, None, type_, False) for _, type_ in instance.parameters], None)
     flow.leave(cx, exits)
     flow.join(cx, exits)
-
-
-def call_virtual(cx: Context, declared: Instance, this: Place, arguments: Sequence[Result]) -> Result:
-    """Any override in the translation unit may run."""
-    base, name = declared.definition.record, declared.definition.name
-    assert base is not None
-    program = namespace_of(declared.scope).program
-    candidates = [declared]
-    for item in program.items:
-        for class_name in sorted(item.names) if name in item.identifiers else ():
-            record = program.scope_of(item).member(class_name)
-            methods = record.members.get(name) if isinstance(record, Record) and record.derives_from(base) else None
-            if isinstance(methods, Overloads):
-                candidates += filter(None, [calls.choose([methods], None, None, arguments)])
-    defined = [instance for instance in dict.fromkeys(candidates) if instance.definition.declaration.body]
-    return _real_call(cx, _call_op(cx, defined), declared, this, arguments)

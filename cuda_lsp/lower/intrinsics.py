@@ -1,14 +1,13 @@
 """The prelude's operations, and the few built-ins that C++ cannot express."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.builder import split_offset
 from cuda_lsp.ir.values import Kind, Op, Operand, Value
-from cuda_lsp.lower import calls, conversions, flow, initializers, memory, promotions
+from cuda_lsp.lower import calls, conversions, flow, folding, initializers, memory, promotions
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Place, Result, RValue, Storage
 from cuda_lsp.semantics import overloads, resolve
@@ -20,55 +19,21 @@ from cuda_lsp.semantics.types import (
     DOUBLE,
     FLOAT,
     VOID,
+    Array,
     Enumeration,
     Pointer,
-    Scalar,
     Type,
     decayed,
+    round_up,
     without_reference,
 )
 from cuda_lsp.syntax import ast
+from cuda_lsp.syntax.words import words
 
-_FOLDS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(math, name)
-        for name in ["sqrt", "pow", "ceil", "floor", "trunc", "log", "log2", "log10", "exp", "exp2", "fabs", "fmod"]
-    },
-    **{name: getattr(math, name) for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2", "tanh"]},
-    "min": min,
-    "max": max,
-    "fmin": min,
-    "fmax": max,
-    "abs": abs,
-    "rsqrt": lambda x: 1 / math.sqrt(x),
-    "__popc": lambda x: (x & 0xFFFFFFFF).bit_count(),
-    "__clz": lambda x: 32 - (x & 0xFFFFFFFF).bit_length(),
-    "__ffs": lambda x: (x & -x).bit_length(),
-}
 # Undeclared host functions that surely take no argument by reference.
-BY_VALUE = frozenset(
-    [
-        "printf",
-        "fprintf",
-        "sprintf",
-        "snprintf",
-        "malloc",
-        "calloc",
-        "free",
-        "atoi",
-        "exit",
-        "srand",
-        "cudaMemcpy",
-        "cudaMemcpyAsync",
-        "cudaMemset",
-        "cudaMemsetAsync",
-        "cudaMalloc",
-        "cudaMallocHost",
-        "cudaMallocManaged",
-        "cudaHostAlloc",
-        "cudaMallocPitch",
-        "cudaMemcpy2D",
-    ]
+BY_VALUE = words(
+    "printf fprintf sprintf snprintf malloc calloc free atoi exit srand cudaMemcpy cudaMemcpyAsync cudaMemcpy2D "
+    "cudaMemset cudaMemsetAsync cudaMalloc cudaMallocHost cudaMallocManaged cudaHostAlloc cudaMallocPitch"
 )
 _LONG_COPY = Op("memcpy", "call", 12, 6)
 _MOST_COPIED = 512  # bytes that the compiler copies without a loop
@@ -110,50 +75,59 @@ def _op_of(cx: Context, instance: Instance) -> Op:
 def operation(
     cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], node: ast.Expr | None
 ) -> Result:
-    op, ir, returns = _op_of(cx, instance), cx.ir, without_reference(instance.returns)
+    op, returns = _op_of(cx, instance), without_reference(instance.returns)
     is_constructor = instance.definition.declaration.returns is None and this is not None
-    words: list[Operand] = [] if this is None or is_constructor else memory.read_all(cx, this)
+    inputs: list[Operand] = [] if this is None or is_constructor else memory.read_all(cx, this)
     for (_, type_), argument in zip(instance.parameters, arguments, strict=False):
-        words += initializers.chunks_as(cx, argument, without_reference(type_))
-    words += calls.words_of(cx, arguments[len(instance.parameters) :])
+        inputs += initializers.chunks_as(cx, argument, without_reference(type_))
+    if extra := arguments[len(instance.parameters) :]:
+        inputs += calls.words_of(cx, extra)
+        op = replace(op, stack_bytes=_variadic_bytes(extra)) if op.kind == "call" else op
     if is_constructor and this is not None:
         returns = this.type
-    size = 0 if returns is VOID or returns is BOOL else returns.size
-    pointers = [word.region for word in words if type(word) is Value and isinstance(word.region, Storage)]
-    if op.kind == "load" and len(words) == 1 and pointers:
-        return memory.dereference(words[0], returns)
+    pointers = [word.region for word in inputs if type(word) is Value and isinstance(word.region, Storage)]
+    if op.kind == "load" and len(inputs) == 1 and pointers:
+        return memory.dereference(inputs[0], returns)
     for storage in pointers:
         flow.escape(cx, storage)
-    if op.kind in ("pure", "library", "thread", "uniform"):
-        folded = _fold(cx, op.name, words, returns)
-        value = ir.pure(op, tuple(words), size) if folded is None else folded
-    elif op.kind in ("load", "store", "atomic") and words:
-        base, offset = split_offset(words[0])
-        value = ir.effect(op, (base, *words[1:]), size)
-        value.offset = offset
-    else:
-        value = ir.effect(op, tuple(words), size)
-    if op.kind in ("store", "atomic", "barrier", "call"):
-        ir.forget_memory()
+    value = _emit(cx, op, inputs, returns)
     if type(value) is Value and returns is DOUBLE and isinstance(node, ast.Call) and cx.host is None:
         promotions.note_call(cx, node, arguments, value)
     if not returns.aggregate:
         return RValue(returns, value)
-    assert type(value) is Value
     result = memory.split(cx, value, returns)
     if is_constructor and this is not None:
         memory.copy(cx, this, result)
     return result
 
 
-def _fold(cx: Context, name: str, words: Sequence[Operand], returns: Type) -> Operand | None:
-    function = _FOLDS.get(name) or _FOLDS.get(name.removesuffix("f"))
-    if function is None or not isinstance(returns, Scalar) or any(type(word) is Value for word in words):
-        return None
-    try:
-        return conversions.convert_value(cx, function(*words), VOID, returns)
-    except (ArithmeticError, ValueError, TypeError):
-        return None
+def _variadic_bytes(arguments: Sequence[Result]) -> int:
+    """printf takes its arguments, promoted, in a buffer on the stack."""
+    total = 0
+    for argument in arguments:
+        size = (
+            4 if argument.type.size <= 4 and argument.type is not FLOAT and not isinstance(argument.type, Array) else 8
+        )
+        total = round_up(total, size) + size
+    return round_up(total, 8)
+
+
+def _emit(cx: Context, op: Op, inputs: Sequence[Operand], returns: Type) -> Operand:
+    ir, size = cx.ir, 0 if returns is VOID or returns is BOOL else returns.size
+    if op.kind in ("pure", "library", "thread", "uniform"):
+        folded = folding.fold(op.name, inputs)
+        if folded is None:
+            return ir.pure(op, tuple(inputs), size)
+        return folded if returns.aggregate else conversions.convert_value(cx, folded, VOID, returns)
+    if op.kind in ("load", "store", "atomic") and inputs:
+        base, offset = split_offset(inputs[0])
+        value = ir.effect(op, (base, *inputs[1:]), size)
+        value.offset = offset
+    else:
+        value = ir.effect(op, tuple(inputs), size)
+    if op.kind in ("store", "atomic", "barrier", "call"):
+        ir.forget_memory()
+    return value
 
 
 def _first_argument(cx: Context, node: ast.Call) -> Result:
@@ -215,6 +189,7 @@ def _is_convertible(source: Type, target: Type) -> bool:
 NATIVE: dict[str, Callable[[Context, ast.Call], Result]] = {
     "__bit_cast": _bit_cast,
     "__is_class": _trait(lambda type_: isinstance(type_, Record)),
+    "__is_empty": _trait(lambda type_: isinstance(type_, Record) and type_.is_empty),
     "__is_enum": _trait(lambda type_: isinstance(type_, Enumeration)),
     "__is_base_of": _trait(lambda base, derived: isinstance(derived, Record) and derived.derives_from(base)),
     "__is_convertible": _trait(_is_convertible),

@@ -16,8 +16,10 @@ from cuda_lsp.semantics.types import CHAR, INT, Array, Scalar, Type
 from cuda_lsp.syntax import ast
 
 LARGEST_IN_REGISTERS = 4096  # bytes
-# ptxas turns a run-time index into compare-and-move chains for arrays of up to this many words.
-CHAIN_WORDS, CHAIN_WORDS_IN_LOOP = 96, 32
+# ptxas turns a run-time index into compare-and-move chains for arrays of up to this many words: outside a loop, and
+# inside one. A local array of constants is not made a table; it is filled in local memory, and sooner than others.
+CHAIN_WORDS = 96, 32
+CONSTANT_CHAIN_WORDS = 12, 4
 UNSEEN = Op("unseen")
 _INSERT = Op("insert")
 _COPY_LOOP = Op("copy.loop", "call", 8, 4)
@@ -85,8 +87,13 @@ def load(cx: Context, place: Place) -> Operand:
     scalar = place.type
     value = read(cx, place, 0, scalar.size)
     if place.bits is not None:
-        shifted = arithmetic.integer(cx.ir, ">>", value, place.bits[0], max(scalar.size, 4), False)
-        return arithmetic.integer(cx.ir, "&", shifted, (1 << place.bits[1]) - 1, max(scalar.size, 4), False)
+        (first, count), width = place.bits, max(scalar.size, 4)
+        value = arithmetic.integer(
+            cx.ir, "&", arithmetic.integer(cx.ir, ">>", value, first, width, False), (1 << count) - 1, width, False
+        )
+        if type(value) is int and isinstance(scalar, Scalar) and scalar.signed and value >> count - 1:
+            return value - (1 << count)
+        return value
     if type(value) is Value or not isinstance(scalar, Scalar):
         return value
     # A constant may have been written as another type.
@@ -130,7 +137,7 @@ def read(cx: Context, place: Place, offset: int, size: int) -> Operand:
         if type(region) is Storage and not region.in_memory:
             return _read_indexed(cx, region, address, size)
         if type(region) is Table and address.op is ADDRESS:
-            known = statics.contents(region).get((offset, size))
+            known = statics.look_up(cx, region, offset, size)
             if known is not None:
                 return known
     if cx.host is not None:
@@ -144,6 +151,8 @@ def write(cx: Context, place: Place, offset: int, size: int, value: Operand) -> 
     if storage is None:
         _write_memory(cx, place.address, offset, size, (value,))
         return
+    if storage.guess is not None:
+        cx.correct(storage.guess)
     if storage.escaped:
         value = cx.ir.emit(UNDEFINED, (), size)
     if storage.sizes.get(offset) != size:
@@ -165,7 +174,7 @@ def tag(value: Value, variable: Declared) -> None:
 
 
 def _enclosing(storage: Storage, offset: int, size: int) -> tuple[int, int] | None:
-    for width in (2, 4, 8):
+    for width in (2, 4, 8, 16):
         start = offset & -width
         if width > size and storage.sizes.get(start) == width:
             return start, width
@@ -216,9 +225,8 @@ def _demote(cx: Context, storage: Storage, writing: bool) -> None:
 
 def _read_indexed(cx: Context, storage: Storage, address: Value, size: int) -> Operand:
     held = [cx.slots[slot] for offset in storage.sizes if (slot := storage.base + offset) in cx.slots]
-    if held and not any(type(value) is Value for value in held) and cx.host is None:
-        return cx.ir.pure(Op("table", "pure", 2), (address,), size)  # the compiler makes it a constant
-    if storage.size > 4 * (CHAIN_WORDS_IN_LOOP if cx.ir.loop else CHAIN_WORDS):
+    outside, inside = CHAIN_WORDS if any(type(value) is Value for value in held) else CONSTANT_CHAIN_WORDS
+    if storage.size > 4 * (inside if cx.ir.loop else outside):
         _demote(cx, storage, writing=False)
     return cx.ir.emit(Op("pick", "pure", 2 * len(held)), (address, *held), size)
 
@@ -229,7 +237,7 @@ def _write_memory(cx: Context, address: Operand, offset: int, size: int, data: t
             escape(cx, value.region)
     region = address.region if type(address) is Value else None
     if type(region) is Storage and not region.in_memory:
-        if cx.ir.loop is not None or region.size > 4 * CHAIN_WORDS or not region.sizes:
+        if cx.ir.loop is not None or region.size > 4 * CHAIN_WORDS[0] or not region.sizes:
             _demote(cx, region, writing=True)
             if cx.host is None:
                 return
@@ -247,6 +255,8 @@ def _vector_width(place: Place) -> int:
     if place.storage is not None or not isinstance(address, Value):
         return 0
     region = address.region
+    if type(region) is Table and address.op is ADDRESS:
+        return 0
     if region is not None and (region.space == "constant" or (type(region) is Storage and not region.in_memory)):
         return 0
     return min(place.type.align, 16)
@@ -299,12 +309,13 @@ def temporary(cx: Context, type: Type, values: Sequence[Operand]) -> Place:
     return place
 
 
-def split(cx: Context, whole: Value, type: Type) -> Place:
+def split(cx: Context, whole: Operand, type: Type) -> Place:
     """An aggregate that one instruction produced."""
-    pieces = chunks(type)
-    return temporary(
-        cx, type, [whole if size == whole.size else arithmetic.extract(cx.ir, whole, at, size) for at, size in pieces]
-    )
+    parts = [
+        whole if size == type.size else arithmetic.extract(cx.ir, whole, at, size, type.size)
+        for at, size in chunks(type)
+    ]
+    return temporary(cx, type, parts)
 
 
 def words(size: int) -> Type:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from cuda_lsp.ir.values import Operand, Region
-from cuda_lsp.semantics.entities import FunctionName, Scope
+from cuda_lsp.semantics.entities import FunctionName, Global, Scope
 from cuda_lsp.semantics.types import BRACES, Type
 from cuda_lsp.syntax import ast
 
@@ -25,15 +25,21 @@ class Declared:
     home: Home = "registers"
 
 
+# The names that a function is known to change, and one that is not among them.
+Guess: TypeAlias = tuple[set[str], str]
+
+
 class Storage(Region):
     """A local object. Unless it is `in_memory`, its scalars are SSA values, kept in numbered slots."""
 
-    __slots__ = ("base", "declaration", "escaped", "in_memory", "sizes", "variable")
+    __slots__ = ("base", "declaration", "escaped", "guess", "in_memory", "sizes", "type", "variable")
 
     def __init__(self, base: int, type: Type, declaration: ast.Node | None, variable: Declared | None) -> None:
         self.space, self.distinct, self.size, self.align = "local", True, type.size, type.align
         self.name = variable.name.parts[-1].identifier if variable else "temporary"
         self.base = base
+        self.type = type
+        self.guess: Guess | None = None  # it is a copy of such a variable, made to bind a reference to
         self.declaration = declaration
         self.variable = variable
         self.sizes: dict[int, int] = {}  # by offset, as last written
@@ -45,7 +51,7 @@ class Table(Region):
     """A constant with static storage, whose contents are known."""
 
     __slots__ = ("owner",)
-    owner: object
+    owner: Global | ast.String
 
 
 class Argument(Region):
@@ -63,7 +69,8 @@ class Code(Region):
 
 
 class RValue:
-    __slots__ = ("type", "value")
+    __slots__ = ("guess", "type", "value")
+    guess: Guess  # only where it stands for a variable that was guessed never to change
 
     def __init__(self, type: Type, value: Operand) -> None:
         self.type = type

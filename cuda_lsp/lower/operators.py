@@ -1,11 +1,16 @@
 """Unary, binary, assignment and conditional operators."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Literal
+
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import Op, Operand, Value
-from cuda_lsp.lower import calls, conversions, flow, initializers, memory, promotions
+from cuda_lsp.lower import calls, conversions, flow, initializers, memory, promotions, wide
 from cuda_lsp.lower.context import Context, Exit, lowers
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue
-from cuda_lsp.semantics import resolve
+from cuda_lsp.semantics import overloads, resolve
 from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import (
     BOOL,
@@ -16,13 +21,16 @@ from cuda_lsp.semantics.types import (
     LONG,
     NULL,
     VOID,
+    Enumeration,
     Pointer,
     Scalar,
     Type,
     Unknown,
     common,
     decayed,
+    innermost,
     promoted,
+    signature_of,
 )
 from cuda_lsp.syntax import ast
 
@@ -34,7 +42,7 @@ _LOGICAL = {"&&": Op("both", instructions=0), "||": Op("either", instructions=0)
 def _binary(cx: Context, node: ast.Binary) -> Result:
     symbol = node.operator
     if symbol in _LOGICAL:
-        return _short_circuit(cx, node)
+        return _short_circuit(cx, node, cx.evaluate(node.left), node.right)
     left = cx.evaluate(node.left)
     right = cx.evaluate(node.right)
     result = apply(cx, symbol, left, right, node)
@@ -58,6 +66,12 @@ def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr)
         if type(left.type) is Record or type(right.type) is Record:
             result = BOOL if symbol in _COMPARISONS else left.type if left.type.aggregate else right.type
             return calls.unknown(cx, f"operator{symbol} on {result.spelling}", [left, right], result)
+    if (
+        type(left_type) is Enumeration
+        and symbol in "|&^+-"
+        and (own := calls.own_operator(cx, symbol, [left, right], node))
+    ):
+        return own
     if symbol == ">>" and isinstance(left_type, Unknown) and cx.host is not None:  # it may be a stream
         return calls.unknown(cx, "operator>>", [right], left_type)
     left_type, right_type = decayed(left.type), decayed(right.type)
@@ -84,6 +98,8 @@ def _arithmetic(cx: Context, symbol: str, a: Operand, b: Operand, type_: Scalar)
         if symbol == "/" and type_.size == 4 and cx.session.options.fast_math and not isinstance(b, Value) and b:
             symbol, b = "*", 1 / b
         return RValue(type_, arithmetic.floating(cx.ir, symbol, a, b, type_.size))
+    if type_.size == 16:
+        return RValue(type_, wide.integer(cx.ir, symbol, a, b, type_.signed))
     return RValue(type_, arithmetic.integer(cx.ir, symbol, a, b, type_.size, type_.signed))
 
 
@@ -125,15 +141,17 @@ def _is_cheap(node: ast.Expr, depth: int = 6) -> bool:
     return isinstance(node, ast.Name | ast.Number)
 
 
-def _short_circuit(cx: Context, node: ast.Binary) -> Result:
+def _short_circuit(cx: Context, node: ast.Binary | ast.Fold, first: Result, second: ast.Expr) -> Result:
+    if type(first.type) is Record and not overloads.conversion_function(first.type, BOOL, explicit=True):
+        return apply(cx, node.operator, first, cx.evaluate(second), node)
     deciding = int(node.operator == "||")
-    left = conversions.truth(cx, cx.evaluate(node.left))
+    left = conversions.truth(cx, first)
     if type(left) is not Value:
-        return RValue(BOOL, deciding if left == deciding else conversions.truth(cx, cx.evaluate(node.right)))
+        return RValue(BOOL, deciding if left == deciding else conversions.truth(cx, cx.evaluate(second)))
     exits: list[Exit] = []
-    if not _is_cheap(node.right):
+    if not _is_cheap(second):
         exits.append(flow.fork(cx, left)._replace(carried=[deciding]))
-    right = conversions.truth(cx, cx.evaluate(node.right))
+    right = conversions.truth(cx, cx.evaluate(second))
     if exits:
         flow.leave(cx, exits, [right])
         merged = flow.join(cx, exits, [0])[0]
@@ -145,31 +163,66 @@ def _short_circuit(cx: Context, node: ast.Binary) -> Result:
 
 
 @lowers(ast.Conditional)
-def _conditional(cx: Context, node: ast.Conditional) -> Result:
+def _conditional(cx: Context, node: ast.Conditional, by_address: Literal["memory", "any"] | None = None) -> Result:
     condition = conversions.truth(cx, cx.evaluate(node.condition))
     if type(condition) is not Value:
-        return cx.evaluate(node.then if condition else node.otherwise)
+        taken, other_arm = (node.then, node.otherwise) if condition else (node.otherwise, node.then)
+        return _as_either(cx, referred(cx, taken, by_address), other_arm)
     other = flow.fork(cx, condition)
     exits: list[Exit] = []
-    first = _settled(cx, cx.evaluate(node.then))
+    first = referred(cx, node.then, by_address)
     flow.leave(cx, exits)
     flow.join(cx, [other])
-    second = _settled(cx, cx.evaluate(node.otherwise))
+    second = referred(cx, node.otherwise, by_address)
     flow.leave(cx, exits)
-    type_ = _common_type(first.type, second.type)
+    arms, type_ = [first, second], _common_type(decayed(first.type), decayed(second.type))
     if len(exits) < 2:
         flow.join(cx, exits)
         return RValue(type_, cx.opaque(type_))
-    converted: list[Exit] = []
-    for exit, arm in zip(exits, (first, second), strict=True):  # each arm is converted at its own end
-        cx.ir.block, cx.slots, cx.alive = exit.block, exit.slots, True
-        flow.leave(cx, converted, initializers.chunks_as(cx, arm, type_))
-    merged = flow.join(cx, converted, [size for _, size in memory.chunks(type_)])
+    places = [arm for arm in arms if type(arm) is Place and arm.type is type_]
+    if len(places) == 2 and (by_address or type_.aggregate) and (by_address == "any" or all(map(_is_far, places))):
+        arms = [RValue(type_.pointer, memory.address_of(cx, place)) for place in places]
+        return memory.dereference(_merged(cx, exits, arms, type_.pointer)[0], type_)
+    merged = _merged(cx, exits, arms, type_)
     return memory.temporary(cx, type_, merged) if type_.aggregate else RValue(type_, merged[0])
 
 
-def _settled(cx: Context, result: Result) -> Result:
-    return result if isinstance(result.type, Record) else RValue(decayed(result.type), conversions.value_of(cx, result))
+def referred(cx: Context, node: ast.Expr, by_address: Literal["memory", "any"] | None) -> Result:
+    """Evaluate what a reference will be bound to. A choice between two places in `memory`, or `any` two, is a place."""
+    return _conditional(cx, node, by_address) if type(node) is ast.Conditional else cx.evaluate(node)
+
+
+def _is_far(place: Place) -> bool:
+    region = getattr(place.address, "region", None)
+    return place.storage is None and (region is None or region.space in ("global", "shared"))
+
+
+def _merged(cx: Context, exits: list[Exit], arms: list[Result], type_: Type) -> Sequence[Operand]:
+    converted: list[Exit] = []
+    for exit, arm in zip(exits, arms, strict=True):  # each arm is read at its own end
+        cx.ir.block, cx.slots, cx.alive = exit.block, exit.slots, True
+        flow.leave(cx, converted, initializers.chunks_as(cx, arm, type_))
+    return flow.join(cx, converted, [size for _, size in memory.chunks(type_)])
+
+
+def _as_either(cx: Context, taken: Result, other: ast.Expr) -> Result:
+    """The arm not taken still has a say in the type, which is respected where it can be seen at a glance."""
+    if cx.host is not None:
+        cx.host.visit_unreachable([ast.Evaluate(other.at, other)])
+    if isinstance(other, ast.Unary) and other.operator == "-":
+        other = other.operand
+    is_element = isinstance(other, ast.Index)
+    while isinstance(other, ast.Index):
+        other = other.base
+    seen = cx.scope.names.get(other.parts[0].identifier) if isinstance(other, ast.Name) else None
+    seen = cx.evaluate(other) if isinstance(other, ast.Number) else seen
+    if not isinstance(seen, RValue | Place) or not isinstance(taken.type, Scalar):
+        return taken
+    other_type = innermost(seen.type) if is_element else seen.type
+    if not (isinstance(other_type, Scalar) and other_type.is_known and taken.type.is_known) or other_type is taken.type:
+        return taken
+    type_ = common(taken.type, other_type)
+    return RValue(type_, conversions.convert(cx, taken, type_))
 
 
 def _common_type(a: Type, b: Type) -> Type:
@@ -180,12 +233,16 @@ def _common_type(a: Type, b: Type) -> Type:
 
 @lowers(ast.Assign)
 def _assign(cx: Context, node: ast.Assign) -> Result:
+    if type(choice := node.target) is ast.Conditional:
+        arms = (replace(node, target=arm) for arm in (choice.then, choice.otherwise))
+        return _conditional(cx, ast.Conditional(node.at, choice.condition, *arms))
     value = cx.evaluate(node.value)
     if type(value) is Place and not value.type.aggregate:
         value = RValue(value.type, memory.load(cx, value))
     target = cx.evaluate(node.target)
     if type(target.type) is Record or (node.operator and type(value.type) is Record):
         is_copy = not node.operator and (value.type is target.type or isinstance(value, Braced))
+        is_copy = is_copy and not (isinstance(target.type, Record) and target.type.copies_by_hand("operator="))
         overloaded = None if is_copy else calls.operator(cx, node.operator + "=", [target, value], node)
         if overloaded is not None:
             return overloaded
@@ -198,7 +255,9 @@ def _assign(cx: Context, node: ast.Assign) -> Result:
 
 
 def assign(cx: Context, target: Result, value: Result) -> Result:
-    if type(target) is not Place:  # it came from something unknown, but what is stored there is still needed
+    if type(target) is RValue and hasattr(target, "guess"):
+        cx.correct(target.guess)
+    elif type(target) is not Place:  # it came from something unknown, but what is stored there is still needed
         calls.keep(cx, [target, value])
     elif target.type.aggregate:
         memory.copy(cx, target, initializers.as_object(cx, value, target.type))
@@ -232,14 +291,14 @@ def _unary(cx: Context, node: ast.Unary) -> Result:
         overloaded = calls.operator(cx, symbol, [operand], node)
         if overloaded is not None:
             return overloaded
-        operand = conversions.to_builtin(cx, operand)
+        operand = conversions.to_builtin(cx, operand, BOOL if symbol == "!" else None)
     if symbol == "!":
         return RValue(BOOL, arithmetic.logical_not(cx.ir, conversions.truth(cx, operand)))
     type_ = decayed(operand.type)
     if symbol == "*" and isinstance(type_, Pointer):
-        return operand if type_.to is FUNCTION else memory.dereference(conversions.value_of(cx, operand), type_.to)
+        return operand if signature_of(type_) else memory.dereference(conversions.value_of(cx, operand), type_.to)
     if symbol == "*" and isinstance(type_, Unknown):
-        return memory.dereference(conversions.value_of(cx, operand), type_)
+        return memory.dereference(conversions.value_of(cx, operand), type_.element or type_)
     if symbol == "*" or not isinstance(type_, Scalar):
         return operand if symbol == "+" else calls.unknown(cx, resolve.text_of(node), [operand], type_)
     type_ = promoted(type_)
@@ -257,21 +316,24 @@ def _unary(cx: Context, node: ast.Unary) -> Result:
 
 @lowers(ast.Fold)
 def _fold(cx: Context, node: ast.Fold) -> Result:
-    operands: list[Result] = []
-    outer = cx.scope
-    for side in filter(None, (node.left, node.right)):
-        for cx.scope in resolve.expansions(side, outer) if resolve.packs_in(side, outer) else (outer,):
-            operands.append(cx.evaluate(side))
+    outer, symbol = cx.scope, node.operator
+    sides = [
+        (side, scope)
+        for side in filter(None, (node.left, node.right))
+        for scope in (resolve.expansions(side, outer) if resolve.packs_in(side, outer) else (outer,))
+    ]
+    if symbol in _LOGICAL:
+        total: Result = RValue(BOOL, int(symbol == "&&"))
+        for side, cx.scope in sides:
+            total = _short_circuit(cx, node, total, side)
+        cx.scope = outer
+        return total
+    operands = []
+    for side, cx.scope in sides:
+        operands.append(cx.evaluate(side))
     cx.scope = outer
     if not operands:
-        return RValue(BOOL, int(node.operator == "&&"))
-    total = operands[0]
-    for operand in operands[1:]:
-        if node.operator in _LOGICAL:
-            a, b = (
-                conversions.convert(cx, RValue(BOOL, conversions.truth(cx, side)), INT) for side in (total, operand)
-            )
-            total = _arithmetic(cx, "!=", _arithmetic(cx, node.operator[0], a, b, INT).value, 0, INT)
-        else:
-            total = apply(cx, node.operator, total, operand, node)
-    return total
+        return RValue(VOID, 0)
+    if symbol != "," and node.left is not None and resolve.packs_in(node.left, outer):
+        return reduce(lambda right, left: apply(cx, symbol, left, right, node), reversed(operands))
+    return reduce(lambda left, right: apply(cx, symbol, left, right, node), operands)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from cuda_lsp.ir.values import BRANCH, Op, Value
-from cuda_lsp.lower import conversions, flow, initializers, memory
-from cuda_lsp.lower.context import Context, Exit, lowers
+from cuda_lsp.ir.values import BRANCH, Op, Operand, Value
+from cuda_lsp.lower import calls, conversions, flow, initializers, memory, operators
+from cuda_lsp.lower.context import Context, Exit, Undestroyed, lowers
 from cuda_lsp.lower.operands import Place, RValue
+from cuda_lsp.semantics import overloads
+from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import AUTO, LONG, VOID, Reference, innermost
 from cuda_lsp.syntax import ast
 
@@ -34,11 +36,22 @@ def run_scoped(cx: Context, statement: ast.Stmt) -> None:
 def _block(cx: Context, node: ast.Block) -> None:
     frame, opened = cx.frame, cx.open_scope()
     outer, frame.block = frame.block, node.at
+    kept = len(frame.undestroyed)
     run(cx, node.statements)
+    if len(frame.undestroyed) > kept:
+        _destroy(cx, frame.undestroyed[kept:])
+        del frame.undestroyed[kept:]
     if cx.debug and cx.alive:
         keep_variables(cx, opened[0])
     frame.block = outer
     cx.close_scope(opened)
+
+
+def _destroy(cx: Context, objects: Sequence[Undestroyed]) -> None:
+    for place, _, _ in reversed(objects):
+        destructor = place.type.destructor if isinstance(place.type, Record) else None
+        if cx.alive and destructor is not None and (place.storage is None or place.storage in cx.storages):
+            calls.invoke(cx, overloads.instance_of(destructor, None), place, [], None)
 
 
 def keep_variables(cx: Context, since: int) -> None:
@@ -124,14 +137,18 @@ def _switch(cx: Context, node: ast.Switch) -> None:
 
 @lowers(ast.Break)
 def _break(cx: Context, node: ast.Break) -> None:
-    if cx.frame.breaks:
-        flow.leave(cx, cx.frame.breaks[-1])
+    frame = cx.frame
+    if frame.breaks:
+        _destroy(cx, [local for local in frame.undestroyed if local.breaks == len(frame.breaks)])
+        flow.leave(cx, frame.breaks[-1])
 
 
 @lowers(ast.Continue)
 def _continue(cx: Context, node: ast.Continue) -> None:
-    if cx.frame.continues:
-        flow.leave(cx, cx.frame.continues[-1])
+    frame = cx.frame
+    if frame.continues:
+        _destroy(cx, [local for local in frame.undestroyed if local.continues == len(frame.continues)])
+        flow.leave(cx, frame.continues[-1])
 
 
 @lowers(ast.Goto)
@@ -169,21 +186,25 @@ def _loop_from_label(cx: Context, label: ast.Label, rest: Sequence[ast.Stmt]) ->
 @lowers(ast.Return)
 def _return(cx: Context, node: ast.Return) -> None:
     frame = cx.frame
-    if node.value is None:
-        flow.leave(cx, frame.returned)
-        return
-    frame.tail_call = node.value
-    result = cx.evaluate(node.value)
+    carried = () if node.value is None else _returned(cx, node.value)
+    if frame.undestroyed:
+        moved = cx.scope.names.get(node.value.parts[0].identifier) if isinstance(node.value, ast.Name) else None
+        _destroy(cx, [local for local in frame.undestroyed if local.place is not moved])
+    flow.leave(cx, frame.returned, carried)
+
+
+def _returned(cx: Context, node: ast.Expr) -> Sequence[Operand]:
+    frame = cx.frame
+    frame.result = node
+    result = operators.referred(cx, node, "memory") if type(frame.returns) is Reference else cx.evaluate(node)
+    if frame.returns is AUTO and frame.instance and (written := frame.instance.definition.declaration.returns):
+        frame.returns = initializers.with_reference(written, node, result) if type(written) is ast.AutoType else AUTO
     if innermost(frame.returns) is AUTO:
         frame.returns = initializers.deduced(frame.returns, result.type)
     returns = frame.returns
-    if returns is VOID:
-        flow.leave(cx, frame.returned)
-    elif isinstance(returns, Reference):
-        place = initializers.referent(cx, result, returns.to)
-        frame.place = place
-        # Should the paths disagree, a local is merged by value: its address would force it into memory.
-        value = [] if returns.to.aggregate or place.storage is None else [memory.load(cx, place)]
-        flow.leave(cx, frame.returned, [memory.address_of(cx, place), *value])
-    else:
-        flow.leave(cx, frame.returned, initializers.chunks_as(cx, result, returns))
+    if not isinstance(returns, Reference):
+        return () if returns is VOID else initializers.chunks_as(cx, result, returns)
+    place = frame.place = initializers.referent(cx, result, returns.to)
+    # Should the paths disagree, a local is merged by value: its address would force it into memory.
+    value = [] if returns.to.aggregate or place.storage is None else [memory.load(cx, place)]
+    return [memory.address_of(cx, place), *value]

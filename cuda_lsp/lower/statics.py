@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
-from cuda_lsp.ir.values import Op, Region, Space, Value
+from cuda_lsp.ir.arithmetic import bits_of
+from cuda_lsp.ir.values import Op, Operand, Region, Space, Value
 from cuda_lsp.lower import conversions, initializers, intrinsics, memory
 from cuda_lsp.lower.context import Context, Session, TooComplex
-from cuda_lsp.lower.operands import Code, Place, Result, RValue, Table
-from cuda_lsp.semantics.entities import Constant, Global, Scope
+from cuda_lsp.lower.operands import Code, Place, Result, Table
+from cuda_lsp.semantics import spelling
+from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Scope
 from cuda_lsp.semantics.program import namespace_of
-from cuda_lsp.semantics.records import RecordScope, alignment
-from cuda_lsp.semantics.types import AUTO, Type, Unknown, innermost, without_reference
+from cuda_lsp.semantics.records import Record, RecordScope, alignment
+from cuda_lsp.semantics.types import AUTO, CHAR, Type, Unknown, innermost, without_reference
 from cuda_lsp.syntax import ast
 
 _CONSTANT = frozenset({"const", "constexpr"})
+_LARGEST_ARGUMENT = 128  # bytes of an object that may be a template argument
+_Result = TypeVar("_Result")
+_Contents = dict[tuple[int, int], int | float | FunctionName]
 
 
 @dataclass(slots=True)
 class _Lowered:
     type: Type
     value: Constant | None = None  # of a scalar constant
-    contents: dict[tuple[int, int], int | float] | None = None
+    contents: _Contents | None = None
     special: Op | None = None  # threadIdx and the like
 
 
 def evaluate_constant(node: ast.Expr, scope: Scope) -> Constant:
     """The evaluator of namespace scope."""
-    cx = _constant_context(scope)
-    try:
-        return _as_constant(cx, cx.evaluate(node))
-    except TooComplex:
-        return Constant(Unknown("?"), None)
+    return _at_compile_time(scope, lambda cx: _as_constant(cx, cx.evaluate(node))) or Constant(Unknown("?"), None)
 
 
 def evaluate_aside(cx: Context, node: ast.Expr, scope: Scope) -> Constant:
@@ -46,21 +49,33 @@ def evaluate_aside(cx: Context, node: ast.Expr, scope: Scope) -> Constant:
     return constant
 
 
-def _constant_context(scope: Scope) -> Context:
-    cx = Context(Scope(scope), Session())
-    cx.constant = True
-    return cx
+def _at_compile_time(scope: Scope, work: Callable[[Context], _Result]) -> _Result | None:
+    while True:
+        cx = Context(Scope(scope), Session())
+        cx.constant = True
+        try:
+            result = work(cx)
+        except TooComplex:
+            result = None
+        if not cx.session.guessed_wrong:
+            return result
 
 
 def _as_constant(cx: Context, result: Result) -> Constant:
-    if result.type.aggregate:
-        converted = conversions.to_builtin(cx, result)  # an integral_constant stands for its value
-        value = converted.value if type(converted) is RValue else None
-    else:
-        value = conversions.value_of(cx, result)
-    if isinstance(value, Value):
-        return Constant(result.type, value.region.function if isinstance(value.region, Code) else None)
-    return Constant(result.type, value)
+    converted = conversions.to_builtin(cx, result)  # an integral_constant stands for its value
+    if not converted.type.aggregate:
+        return Constant(result.type, _known(conversions.value_of(cx, converted)))
+    if type(result) is not Place or not isinstance(result.type, Record) or result.type.size > _LARGEST_ARGUMENT:
+        return Constant(result.type, None)
+    held = memory.read_all(cx, result)
+    numbers = tuple(value for value in held if not isinstance(value, Value))
+    return Constant(result.type, numbers if len(numbers) == len(held) else None)
+
+
+def _known(value: Operand) -> int | float | FunctionName | None:
+    if not isinstance(value, Value):
+        return value
+    return spelling.as_argument(value.region.function) if isinstance(value.region, Code) else None
 
 
 def _definition(variable: Global) -> ast.Variable:
@@ -75,45 +90,89 @@ def _definition(variable: Global) -> ast.Variable:
 
 
 def _initialised(variable: Global) -> tuple[Context, Place] | None:
-    cx = _constant_context(variable.scope)
-    try:
-        return cx, initializers.initialised_object(cx, _definition(variable))
-    except TooComplex:
-        return None
+    return _at_compile_time(variable.scope, lambda cx: (cx, initializers.initialised_object(cx, _definition(variable))))
 
 
 def _lowered(variable: Global) -> _Lowered:
     if variable.lowered is None:
         name = variable.declaration.name.parts[-1].identifier
         variable.lowered = _Lowered(Unknown(name))  # if it needs itself
-        declaration = _definition(variable)
-        type = without_reference(initializers.declared_type(declaration, variable.scope))
-        lowered = _Lowered(type, special=intrinsics.described(declaration.attributes, name, variable.scope))
-        is_constant = not _CONSTANT.isdisjoint(declaration.specifiers)
-        has_value = declaration.value is not None or declaration.arguments is not None
-        if has_value and (innermost(type) is AUTO or (is_constant and not type.aggregate)):
-            made = _initialised(variable)
-            if made is not None:
-                lowered.type = made[1].type
-                if is_constant and not lowered.type.aggregate:
-                    lowered.value = _as_constant(*made)
-        variable.lowered = lowered
+        try:
+            variable.lowered = _lower(variable, name)
+        except BaseException:
+            variable.lowered = None
+            raise
     result: _Lowered = variable.lowered
     return result
 
 
-def contents(table: Table) -> dict[tuple[int, int], int | float]:
+def _lower(variable: Global, name: str) -> _Lowered:
+    declaration = _definition(variable)
+    type = without_reference(initializers.declared_type(declaration, variable.scope))
+    lowered = _Lowered(type, special=intrinsics.described(declaration.attributes, name, variable.scope))
+    is_constant = not _CONSTANT.isdisjoint(declaration.specifiers)
+    has_value = declaration.value is not None or declaration.arguments is not None
+    is_deduced = innermost(type) is AUTO or initializers.bare_template(declaration.type, variable.scope)
+    if has_value and (is_deduced or (is_constant and not type.aggregate)):
+        made = _initialised(variable)
+        if made is not None:
+            lowered.type = made[1].type
+            if is_constant and not lowered.type.aggregate:
+                lowered.value = _as_constant(*made)
+    return lowered
+
+
+def look_up(cx: Context, table: Table, offset: int, size: int) -> Operand | None:
+    """What a constant holds there, if we know."""
+    if isinstance(table.owner, ast.String):
+        text = table.owner.text.encode(errors="replace") + b"\0"
+        return int.from_bytes(text[offset : offset + size], "little") if 0 <= offset <= len(text) - size else None
+    contents = _contents(table.owner)
+    known = contents.get((offset, size))
+    if known is None:  # it was written in other widths
+        data = [_byte(contents, at) for at in range(offset, offset + size)] if contents else [None]
+        return None if None in data else int.from_bytes(bytes(byte or 0 for byte in data), "little")
+    return conversions.function_pointer(cx, known).value if isinstance(known, FunctionName) else known
+
+
+def _byte(contents: _Contents, offset: int) -> int | None:
+    for size in (1, 2, 4, 8):
+        held = contents.get((offset & -size, size))
+        if isinstance(held, int | float):
+            return bits_of(held, size) >> 8 * (offset % size) & 0xFF
+    return None
+
+
+def _contents(variable: Global) -> _Contents:
     """A constant's scalars by offset and size. Most tables are only indexed at run time, and never need this."""
-    variable = table.owner
-    assert isinstance(variable, Global)
     lowered = _lowered(variable)
     if lowered.contents is None:
         lowered.contents = {}
-        made = _initialised(variable) if lowered.type.size <= memory.LARGEST_IN_REGISTERS else None
-        if made is not None and (storage := made[1].storage) is not None:
-            held = ((at, size, made[0].slots.get(storage.base + at)) for at, size in storage.sizes.items())
-            lowered.contents = {(at, size): value for at, size, value in held if isinstance(value, int | float)}
+        try:
+            lowered.contents = _read_contents(variable, lowered.type.size)
+        except BaseException:
+            lowered.contents = None
+            raise
     return lowered.contents
+
+
+def _read_contents(variable: Global, size: int) -> _Contents:
+    contents: _Contents = {}
+    made = _initialised(variable) if size <= memory.LARGEST_IN_REGISTERS else None
+    if made is not None and (storage := made[1].storage) is not None:
+        for offset, width in storage.sizes.items():
+            held = made[0].slots.get(storage.base + offset)
+            if held is not None and (known := _known(held)) is not None:
+                contents[offset, width] = known
+    return contents
+
+
+def string(cx: Context, node: ast.String) -> Place:
+    table = cx.session.statics.get(node)
+    if table is None:
+        table = cx.session.statics[node] = Table("global", "string", distinct=True)
+        table.owner = node
+    return Place(CHAR.array(len(node.text) + 1), None, cx.ir.address(table), 0)
 
 
 def access(cx: Context, variable: Global) -> Result:

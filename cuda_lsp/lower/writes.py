@@ -1,4 +1,7 @@
-"""Guesses from the tokens which variables a stretch of code may change."""
+"""Guesses from the tokens which variables a stretch of code may change.
+
+Lowering checks the guess as it goes, so a miss costs a second pass and never a write.
+"""
 
 from typing import NamedTuple
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from cuda_lsp.semantics import records, resolve
-from cuda_lsp.semantics.entities import Constant, Definition, Global, Lazy, Overloads, Scope, Template
-from cuda_lsp.semantics.types import INT, Enumeration, Scalar
+from cuda_lsp.semantics.entities import Constant, Definition, Global, Lazy, Overloads, Scope, Template, merged
+from cuda_lsp.semantics.types import INT, LONG, UINT, Enumeration, Scalar
 from cuda_lsp.syntax import ast
 
 
@@ -14,10 +14,7 @@ def declare(declaration: ast.Decl, scope: Scope, names: dict[str, Any], record: 
     """Add what `declaration`, read in `scope`, declares to `names`."""
     match declaration:
         case ast.Function():
-            name = declaration.name.parts[-1].identifier
-            if not isinstance(names.get(name), Overloads):
-                names[name] = Overloads(name)
-            names[name].definitions.append(Definition(declaration, scope, record))
+            _declare_function(Definition(declaration, scope, record), names)
         case ast.Record() | ast.Variable() | ast.Alias() if declaration.template is not None:
             _declare_template(declaration, scope, names)
         case ast.Record():
@@ -33,12 +30,40 @@ def declare(declaration: ast.Decl, scope: Scope, names: dict[str, Any], record: 
         case ast.Enum():
             _declare_enum(declaration, scope, names)
         case ast.Using():
-            names.setdefault(declaration.name, Lazy(lambda: resolve.entity(declaration.target, scope)))
+            _add(names, declaration.name, Lazy(lambda: resolve.entity(declaration.target, scope)))
+
+
+def _add(names: dict[str, Any], name: str, entity: Lazy) -> None:
+    """A using-declaration joins the functions that it names to those already there."""
+    earlier = names.get(name)
+    names[name] = entity if earlier is None else Lazy(lambda: merged((earlier, entity)))
+
+
+def _declare_function(definition: Definition, names: dict[str, Any]) -> None:
+    name = definition.name
+    earlier = names.get(name)
+    if isinstance(earlier, Template) and definition.declaration.body is None:
+        earlier.guides.append(definition.declaration)
+        return
+    if isinstance(earlier, Overloads):
+        earlier.definitions.append(definition)
+    elif isinstance(earlier, Lazy):
+        names[name] = Lazy(lambda: merged((Overloads(name, [definition]), earlier)))
+    else:
+        names[name] = Overloads(name, [definition])
 
 
 def definition_key(definition: ast.Record | ast.Enum) -> str:
     """The name under which a scope knows a type that may have no name of its own."""
     return f"#{id(definition)}"
+
+
+def _typedef_name(definition: ast.Record | ast.Enum) -> str:
+    """At namespace scope an unnamed type has its name at once, so that it does not matter which alias is used first."""
+    for alias in definition.at.item.declarations():
+        if type(alias) is ast.Alias and type(alias.type) is ast.DefinedType and alias.type.definition is definition:
+            return alias.name
+    return records.UNNAMED
 
 
 def _aliased(declaration: ast.Alias, scope: Scope) -> Any:
@@ -71,6 +96,8 @@ def _declare_record(declaration: ast.Record, scope: Scope, names: dict[str, Any]
     if declaration.members is None and name in names:
         return
     record = records.Record(declaration, scope, name)
+    if name is None:
+        record.spelling = scope.prefix + _typedef_name(declaration)
     names[definition_key(declaration)] = record
     if name is not None:
         names[name] = record
@@ -79,13 +106,20 @@ def _declare_record(declaration: ast.Record, scope: Scope, names: dict[str, Any]
 def _declare_enum(declaration: ast.Enum, scope: Scope, names: dict[str, Any]) -> None:
     def build() -> Enumeration:
         underlying = resolve.type_of(declaration.underlying, scope) if declaration.underlying else INT
-        spelling = scope.prefix + (declaration.name or records.UNNAMED)
-        type = lazy.result = Enumeration(spelling, underlying if isinstance(underlying, Scalar) else INT)
+        spelling = scope.prefix + (declaration.name or _typedef_name(declaration))
+        type = lazy.result = Enumeration(spelling, underlying if isinstance(underlying, Scalar) else INT, scope)
         inner = Scope(scope, type.enumerators)
         value: int | None = -1
         for name, expression in declaration.enumerators:
             value = inner.integer(expression) if expression else None if value is None else value + 1
             type.enumerators[name] = Constant(type, value)
+            if (
+                declaration.underlying is None
+                and value is not None
+                and not -(1 << 31) <= value < 1 << 31
+                and type.size == 4
+            ):
+                type.rest_on(UINT if 0 < value < 1 << 32 else LONG)
         return type
 
     lazy = names[definition_key(declaration)] = Lazy(build)

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from cuda_lsp.budget import OverLimit
 from cuda_lsp.semantics.types import Memo, Type
 from cuda_lsp.syntax import ast
 
 if TYPE_CHECKING:
     from cuda_lsp.semantics.records import Record
+
+MOST_ARGUMENT_CHARACTERS = 100_000  # a type that holds itself twice doubles with each level
 
 
 class Scope:
@@ -64,15 +67,19 @@ class FunctionName(NamedTuple):
 
     overloads: Overloads
     explicit: tuple[Argument, ...] | None = None
+    spelling: str = ""  # as a template argument
 
 
 class Constant(NamedTuple):
     type: Type
-    value: int | float | FunctionName | None  # None: not a constant, as far as we can tell
+    # A tuple of numbers is the contents of an object. None: not a constant, as far as we can tell.
+    value: int | float | FunctionName | tuple[int | float, ...] | None
 
     def __repr__(self) -> str:
         if isinstance(self.value, FunctionName):
-            return f"&{self.value.overloads.name}"
+            return self.value.spelling
+        if isinstance(self.value, tuple):
+            return f"{self.type.spelling}{{{', '.join(map(str, self.value))}}}"
         if self.value is None:
             return "?"
         if self.type.spelling == "bool":
@@ -106,8 +113,16 @@ class Lazy:
     def get(self) -> Any:
         if self.compute is not None:
             compute, self.compute = self.compute, None  # a cycle then finds None
-            self.result = compute()
+            try:
+                self.result = compute()
+            except BaseException:
+                self.compute, self.result = compute, None
+                raise
         return self.result
+
+
+def resolved(entity: Any) -> Any:
+    return entity.get() if type(entity) is Lazy else entity
 
 
 @dataclass(slots=True, eq=False)
@@ -128,6 +143,7 @@ class Template(Memo):
         self.scope = scope
         self.primaries: list[ast.Record | ast.Alias | ast.Variable] = []  # the definition first
         self.specialisations: list[ast.Record | ast.Variable] = []
+        self.guides: list[ast.Function] = []
 
     def __repr__(self) -> str:
         return self.scope.prefix + self.name
@@ -160,6 +176,15 @@ class Overloads(Memo):
         self.definitions = list(definitions)
 
 
+def merged(entities: Iterable[Any]) -> Any:
+    """What a name means when it reaches several entities: all their functions, or else the first of them."""
+    found = [entity for entity in map(resolved, entities) if entity is not None]
+    sets = list(dict.fromkeys(entity for entity in found if isinstance(entity, Overloads)))
+    if len(sets) > 1 and found[0] is sets[0]:
+        return Overloads(sets[0].name, dict.fromkeys(function for each in sets for function in each.definitions))
+    return found[0] if found else None
+
+
 @dataclass(slots=True, eq=False)
 class Instance:
     """A function with its template arguments, if it has any, bound."""
@@ -171,6 +196,11 @@ class Instance:
     defaults: list[ast.Expr | None]
     returns: Type  # may hold AUTO
     lowered: Any = field(default=None)  # lowering keeps what it works out once here
+
+    @property
+    def is_templated(self) -> bool:
+        record = self.definition.record
+        return self.arguments is not None or (record is not None and record.template is not None)
 
     @property
     def spelling(self) -> str:
@@ -192,6 +222,8 @@ def spell_arguments(arguments: tuple[Argument, ...] | None) -> str:
     if arguments is None:
         return ""
     text = ", ".join(map(repr, flatten(arguments)))
+    if len(text) > MOST_ARGUMENT_CHARACTERS:
+        raise OverLimit(f"a template's arguments take over {MOST_ARGUMENT_CHARACTERS:,} characters to spell")
     return f"<{text} >" if text.endswith(">") else f"<{text}>"
 
 

@@ -6,9 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cuda_lsp.semantics import resolve, templates
-from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Instance, Overloads, Scope, flatten, newest
-from cuda_lsp.semantics.program import Namespace, namespace_of
-from cuda_lsp.semantics.records import CONSTRUCTOR, Record
+from cuda_lsp.semantics.entities import (
+    Argument,
+    Constant,
+    Definition,
+    FunctionName,
+    Instance,
+    Overloads,
+    Scope,
+    flatten,
+    newest,
+    resolved,
+)
+from cuda_lsp.semantics.program import namespace_of
+from cuda_lsp.semantics.records import CLOSURE, CONSTRUCTOR, Record
 from cuda_lsp.semantics.types import (
     AUTO,
     BOOL,
@@ -20,11 +31,13 @@ from cuda_lsp.semantics.types import (
     Enumeration,
     Pointer,
     Scalar,
+    Signature,
     Type,
     Unknown,
     decayed,
     innermost,
     promoted,
+    signature_of,
     without_reference,
 )
 from cuda_lsp.syntax import ast
@@ -39,7 +52,11 @@ def choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ...
     key = candidates, explicit, arguments
     if key not in results:
         results[key] = None  # a constructor that needs itself to convert its argument is not viable
-        results[key] = _choose(candidates, explicit, arguments)
+        try:
+            results[key] = _choose(candidates, explicit, arguments)
+        except BaseException:
+            del results[key]
+            raise
     chosen: tuple[int, Instance] | None = results[key]
     return chosen
 
@@ -54,12 +71,27 @@ def _choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ..
         cost = None if instance is None else _call_cost(instance, arguments)
         if instance is None or cost is None:
             continue
+        if len(candidates.definitions) > 1 and _has_ill_formed_result(instance):
+            continue
         patterns = [parameter.type for parameter in declaration.parameters]
         detail = templates.specificity(patterns, declaration.template) if declaration.template else 0
         order = cost, declaration.template is not None, -detail
         if best is None or order < best[0]:
             best = order, instance
     return None if best is None else (best[0][0], defined(best[1], candidates))
+
+
+def _has_ill_formed_result(instance: Instance) -> bool:
+    """As `auto f(T t) -> decltype(t.size())` has for a type with no such member."""
+    returns = instance.definition.declaration.returns
+    if instance.arguments is None or not isinstance(returns, ast.DeclType) or instance.returns is not AUTO:
+        return False
+    names = {
+        parameter.name.parts[-1].identifier: Constant(without_reference(type), None)
+        for parameter, type in instance.parameters
+        if parameter.name and not parameter.pack
+    }
+    return templates.is_ill_formed(resolve.type_of(returns, Scope(instance.scope, names)))
 
 
 def _takes(declaration: ast.Function, count: int) -> bool:
@@ -70,7 +102,7 @@ def _takes(declaration: ast.Function, count: int) -> bool:
 
 
 def _deduced(
-    definition: Definition, explicit: Explicit, arguments: Sequence[Type], peers: Overloads
+    definition: Definition, explicit: Explicit, arguments: Sequence[Type], peers: Overloads, *, lenient: bool = False
 ) -> Instance | None:
     declaration = definition.declaration
     if declaration.template is None:
@@ -79,20 +111,8 @@ def _deduced(
     if bound is None:
         return None
     deduction = templates.Deduction(declaration.template, definition.scope, bound)
-    for position, parameter in enumerate(declaration.parameters[: len(arguments)]):
-        pattern, actual = parameter.type, list(arguments[position:] if parameter.pack else [arguments[position]])
-        if isinstance(pattern, ast.ReferenceType):
-            pattern = pattern.to
-        else:
-            actual = [decayed(type) for type in actual]
-            if isinstance(pattern, ast.ArrayType):
-                pattern = ast.PointerType(pattern.at, pattern.of)
-        if parameter.pack:
-            matched = deduction.match_pack(pattern, actual)
-        else:
-            matched = actual[0] is BRACES or actual[0] is NULL or deduction.match(pattern, actual[0])
-        if not matched:
-            return None
+    if not deduction.match_call(declaration.parameters, arguments) and not lenient:
+        return None
     others = [peer.declaration.template for peer in peers.definitions if _may_redeclare(peer, definition)]
     completed = templates.complete(declaration.template, deduction.bound, definition.scope, [*filter(None, others)])
     return None if completed is None else instance_of(definition, completed[1])
@@ -149,7 +169,7 @@ def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) ->
     if source is target or innermost(target) is AUTO:
         return EXACT
     source = decayed(source)
-    if source is target:
+    if source is target or (isinstance(target, Signature) and signature_of(source)):
         return EXACT
     if isinstance(source, Unknown) or isinstance(target, Unknown) or source is BRACES:
         # With nothing to go on, prefer the overload that costs one register.
@@ -160,14 +180,16 @@ def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) ->
         return PROMOTION if promoted(source) is target or (source is FLOAT and target is DOUBLE) else CONVERSION
     if isinstance(source, Pointer) and isinstance(target, Pointer):
         derived = isinstance(source.to, Record) and source.to.derives_from(target.to)
-        if source is NULL or derived or target.to is VOID:
+        if source is NULL or derived or target.to is VOID or (signature_of(source) and signature_of(target)):
             return CONVERSION
         return None if source.to.is_known and target.to.is_known else DOUBTFUL
     if isinstance(source, Pointer) and target is BOOL:
         return CONVERSION
     if isinstance(target, Pointer) and isinstance(source, Scalar) and not source.floating:
         return DOUBTFUL + 2  # only a literal 0, which we cannot see from here
-    if isinstance(source, Record) and source.derives_from(target):
+    if isinstance(source, Record) and (
+        source.derives_from(target) or (source.name == CLOSURE and signature_of(target))
+    ):
         return CONVERSION
     if user_defined and (converting_constructor(source, target) or conversion_function(source, target)):
         return USER_DEFINED
@@ -182,8 +204,11 @@ def converting_constructor(source: Type, target: Type) -> Instance | None:
     return chosen[1]
 
 
-def conversion_function(source: Type, target: Type | None) -> Instance | None:
-    """How a class converts to `target` or, with none, to anything that is not a class."""
+def conversion_function(source: Type, target: Type | None, *, explicit: bool = False) -> Instance | None:
+    """How a class converts to `target` or, with none, to anything that is not a class.
+
+    An `explicit` function serves only for its very type, and only if it is asked for.
+    """
     functions = source.scope.member("operator") if isinstance(source, Record) else None
     if not isinstance(functions, Overloads):
         return None
@@ -192,7 +217,7 @@ def conversion_function(source: Type, target: Type | None) -> Instance | None:
         instance = instance_of(definition, (target,) if definition.declaration.template and target else None)
         result = without_reference(instance.returns)
         cost = conversion_cost(result, target, user_defined=False) if target else None if result.aggregate else EXACT
-        if cost is not None:
+        if cost is not None and ("explicit" not in definition.specifiers or (explicit and result is target)):
             viable.append((cost, instance))
     return defined(min(viable, key=lambda entry: entry[0])[1], functions) if viable else None
 
@@ -200,6 +225,11 @@ def conversion_function(source: Type, target: Type | None) -> Instance | None:
 def defined(instance: Instance, peers: Overloads) -> Instance:
     """The instance that holds the code: an explicit specialisation, or the definition of a prototype."""
     declared = instance.definition
+    if instance.arguments is None and declared.record is not None and declared.record.template is not None:
+        for definition in _out_of_line(declared):  # one member of a class template may be specialised
+            other = instance_of(definition, None)
+            if _is_specialisation(definition) and _same_parameters(other, instance):
+                return _with_attributes_of(other, [declared])
     if instance.arguments is None and declared.declaration.body is not None:
         return _with_attributes_of(instance, peers.definitions)
     found = instance
@@ -214,7 +244,7 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
         elif found.definition.declaration.body or len(declaration.template or ()) != len(instance.arguments or ()):
             continue
         other = instance_of(definition, instance.arguments)
-        if [type for _, type in other.parameters] == [type for _, type in instance.parameters]:
+        if _same_parameters(other, instance):
             other.defaults = instance.defaults
             found = _with_attributes_of(other, [declared])
             if declaration.template == ():
@@ -222,13 +252,24 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
     return found
 
 
+def _same_parameters(a: Instance, b: Instance) -> bool:
+    return [type for _, type in a.parameters] == [type for _, type in b.parameters]
+
+
+def _is_specialisation(member: Definition) -> bool:
+    return member.declaration.body is not None and resolve.tokens_of(member.declaration)[:3] == ("template", "<", ">")
+
+
 def _with_attributes_of(instance: Instance, prototypes: Sequence[Definition]) -> Instance:
-    definition = instance.definition
+    inherit_attributes(instance.definition, prototypes)
+    return instance
+
+
+def inherit_attributes(definition: Definition, prototypes: Sequence[Definition]) -> None:
     for prototype in prototypes:
         if _may_redeclare(prototype, definition) and "__op__" not in prototype.attributes:
             definition.specifiers |= prototype.specifiers
             definition.attributes = prototype.attributes | definition.attributes
-    return instance
 
 
 def _out_of_line(declared: Definition) -> Iterator[Definition]:
@@ -268,13 +309,28 @@ def associated(name: str, arguments: Sequence[Type]) -> Iterator[Overloads]:
     """Argument-dependent lookup."""
     for argument in arguments:
         type = innermost(argument)
-        if isinstance(type, Record):
+        if isinstance(type, Enumeration):
+            yield from _declared_beside(type.home, name)
+        elif isinstance(type, Record):
             for record in (type, *type.bases):
                 if record.members and name in record.friends:
                     yield record.friends[name]
-                home: Namespace = namespace_of(record.scope)
-                if isinstance(found := home.member(name), Overloads):
-                    yield found
+                yield from _declared_beside(record.scope, name)
+
+
+def _declared_beside(scope: Scope, name: str) -> Iterator[Overloads]:
+    if isinstance(found := resolved(namespace_of(scope).member(name)), Overloads):
+        yield found
+
+
+def likeliest(function: FunctionName, arguments: Sequence[Type]) -> Instance | None:
+    """For a call that is known to compile, though no function seems to take its arguments."""
+    for definition in function.overloads.definitions:
+        if definition.declaration.template and _takes(definition.declaration, len(arguments)):
+            instance = _deduced(definition, function.explicit, arguments, function.overloads, lenient=True)
+            if instance is not None:
+                return defined(instance, function.overloads)
+    return None
 
 
 def without_arguments(function: FunctionName, count: int | None = None) -> Instance | None:
@@ -287,3 +343,13 @@ def without_arguments(function: FunctionName, count: int | None = None) -> Insta
             if instance is not None:
                 found[tuple(type for _, type in instance.parameters)] = defined(instance, function.overloads)
     return found.popitem()[1] if len(found) == 1 else None
+
+
+def methods(record: Record) -> Iterator[Instance]:
+    """A class's own member functions that are not templates, and have a body somewhere."""
+    for functions in record.members.values():
+        for definition in functions.definitions if isinstance(functions, Overloads) else ():
+            if definition.record is record and definition.declaration.template is None:
+                instance = defined(instance_of(definition, None), functions)
+                if instance.definition.declaration.body is not None:
+                    yield instance

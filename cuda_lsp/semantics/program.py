@@ -1,17 +1,18 @@
 """The namespaces of one translation unit, kept across edits.
 
-An item is parsed only when one of its names is looked up. After an edit, an item is stale if it mentions a name
-that a changed or stale item declares; the entities of stale items are dropped, and all that was computed from
-them goes with them.
+An item is parsed only when one of its names is looked up. After an edit, the entities of the items that it
+reaches are dropped, and all that was computed from them goes with them.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from cuda_lsp.semantics import declare, resolve
-from cuda_lsp.semantics.entities import Constant, Lazy, Overloads, Scope
+from cuda_lsp.semantics.entities import Constant, Overloads, Scope, merged
+from cuda_lsp.semantics.impact import impact
 from cuda_lsp.syntax import Item, ast
 
 Path = tuple[str, ...]
@@ -34,17 +35,16 @@ class Namespace(Scope):
     def member(self, name: str) -> Any:
         if name not in self.names:
             found = [entity for space in self._visible() if (entity := space.own(name)) is not None]
-            if len(found) > 1 and isinstance(first := _resolved(found[0]), Overloads):
-                sets = dict.fromkeys(entity for entity in map(_resolved, found) if isinstance(entity, Overloads))
-                merged = Overloads(name, (definition for overloads in sets for definition in overloads.definitions))
-                found = [merged if len(sets) > 1 else first]
-            self.names[name] = found[0] if found else None
+            self.names[name] = merged(found) if len(found) > 1 else found[0] if found else None
         return self.names[name]
 
     def own(self, name: str) -> Any:
         """What this namespace itself declares by that name."""
         if name not in self._own:
-            self._own[name] = self.program.load(self, name)
+            found = self.program.load(self, name)
+            if found is None and self.program.builtins is None:
+                return None  # the prelude outlives every file, so it must not collect their names
+            self._own[name] = found
         return self._own[name]
 
     def forget(self, names: Iterable[str]) -> None:
@@ -55,20 +55,23 @@ class Namespace(Scope):
     def _visible(self) -> list[Namespace]:
         """This namespace, its twin in the prelude, and those that using-directives bring in."""
         if self._used is None:
-            used = self._used = [self]
-            builtins = self.program.builtins
-            if builtins is not None and self.path in builtins.paths:
-                used += builtins.namespace(self.path)._visible()
-            for directive in self.program.directives(self.path):
-                target = resolve.entity(directive.target, self)
-                if isinstance(target, Namespace):
-                    used += [space for space in target._visible() if space not in used]
-                self.names.clear()
+            self._used = [self]
+            try:
+                self._gather(self._used)
+            except BaseException:
+                self._used, self.names = None, {}
+                raise
         return self._used
 
-
-def _resolved(entity: Any) -> Any:
-    return entity.get() if isinstance(entity, Lazy) else entity
+    def _gather(self, used: list[Namespace]) -> None:
+        builtins = self.program.builtins
+        if builtins is not None and self.path in builtins.paths:
+            used += builtins.namespace(self.path)._visible()
+        for directive in self.program.directives(self.path):
+            target = resolve.entity(directive.target, self)
+            if isinstance(target, Namespace):
+                used += [space for space in target._visible() if space not in used]
+            self.names.clear()
 
 
 def namespace_of(scope: Scope) -> Namespace:
@@ -78,8 +81,13 @@ def namespace_of(scope: Scope) -> Namespace:
     return scope
 
 
+def _named(namespace: Path) -> Path:
+    """An anonymous namespace is one with its parent."""
+    return tuple(filter(None, namespace))
+
+
 def _path(item: Item) -> Path:
-    return tuple(filter(None, item.namespace))
+    return _named(item.namespace)
 
 
 def _name_of(declaration: ast.Decl) -> ast.Name | None:
@@ -92,7 +100,9 @@ class Program:
         self.items: tuple[Item, ...] = ()
         self.paths: set[Path] = {()}
         self._evaluator = evaluator
-        self._declaring: dict[str, list[Item]] = {}
+        self._positions: dict[Item, int] = {}
+        self._homes: Counter[Path] = Counter()
+        self._declaring: dict[str, set[Item]] = {}
         self._reset()
 
     def _reset(self) -> None:
@@ -110,58 +120,39 @@ class Program:
 
     def update(self, items: tuple[Item, ...]) -> set[Item]:
         """Take the unit's new items, and return those whose meaning may have changed, with those removed."""
-        old, new = set(self.items), set(items)
-        changed = old ^ new
-        if not changed and items == self.items:
-            return changed
-        reordered = [item for item in items if item in old] != [item for item in self.items if item in new]
-        self.items = items
-        for item in changed & old:
+        if items == self.items:
+            return set()
+        old, new = self._positions, dict(zip(items, range(len(items)), strict=True))
+        added, removed = new.keys() - old.keys(), old.keys() - new.keys()
+        kept = [item for item in self.items if item not in removed]
+        is_reordered = kept != [item for item in items if item not in added]
+        self.items, self._positions = items, new
+        self._index(added, removed)
+        paths = {()} | {path[: end + 1] for path in map(_named, +self._homes) for end in range(len(path))}
+        reach = None if is_reordered or not old or paths != self.paths else impact(items, added, removed)
+        if reach is None or reach.is_total:
+            self.paths = paths
+            self._reset()
+            return {*items, *removed}
+        names = {name for item in reach.items for name in (*item.names, *self._declared.pop(item, ()))}
+        for space in self._spaces.values():
+            space.forget(names)
+        return reach.items
+
+    def _index(self, added: set[Item], removed: set[Item]) -> None:
+        self._homes.update(item.namespace for item in added)
+        self._homes.subtract(item.namespace for item in removed)
+        for item in removed:
             for name in item.names:
                 self._declaring[name].remove(item)
                 if not self._declaring[name]:
                     del self._declaring[name]
-        for item in changed & new:
+        for item in added:
             for name in item.names:
-                self._declaring.setdefault(name, []).append(item)
-        paths = {
-            path[:end]
-            for path in {*map(_path, {item.namespace: item for item in items}.values())}
-            for end in range(len(path) + 1)
-        }
-        # Operators and using-directives act on code that never names them.
-        unnamed = any(item.is_using_directive or any(map(_is_operator, item.names)) for item in changed)
-        if not old or reordered or unnamed or paths | {()} != self.paths:
-            self.paths = paths | {()}
-            self._reset()
-            return old | new
-        return self._invalidate(changed, old)
-
-    def _invalidate(self, changed: set[Item], old: set[Item]) -> set[Item]:
-        # Nothing inlines a kernel, so only a change to its head can matter to other items.
-        heads = [{item.head for item in changed if item.is_kernel and (item in old) == was} for was in (True, False)]
-        same_heads = heads[0] & heads[1]
-        dirty = {name for item in changed if not (item.is_kernel and item.head in same_heads) for name in item.names}
-        stale, fresh = set(changed), dirty
-        while fresh:
-            hit = [item for item in self.items if not item.identifiers.isdisjoint(fresh)]
-            stale.update(hit)
-            spreading = (item for item in hit if not item.is_kernel or not fresh.isdisjoint(item.head))
-            fresh = {name for item in spreading for name in item.names} - dirty
-            if any(map(_is_operator, fresh)):
-                self._reset()
-                return old | set(self.items)
-            dirty |= fresh
-        names = {name for item in stale for name in item.names}
-        for item in stale:
-            names.update(self._declared.pop(item, ()))
-        for space in self._spaces.values():
-            space.forget(names)
-        return stale
+                self._declaring.setdefault(name, set()).add(item)
 
     def declaring(self, name: str) -> list[Item]:
-        items = self._declaring.get(name, [])
-        return sorted(items, key=self.items.index) if len(items) > 1 else items
+        return sorted(self._declaring.get(name, ()), key=self._positions.__getitem__)
 
     def directives(self, path: Path) -> Iterator[ast.UsingNamespace]:
         for item in self.items:
@@ -199,14 +190,12 @@ class Program:
             shared = self._declared.setdefault(item, {})
             key = declare.definition_key(declaration)
             if key not in shared:
-                declare.declare(declaration, space, shared)
-                space.names[key] = shared.get(key)
+                entered = dict(shared)
+                declare.declare(declaration, space, entered)
+                shared |= entered
+            space._own[key] = space.names[key] = shared.get(key)
             is_forward = isinstance(declaration, ast.Record) and declaration.members is None
             if name in shared and not (is_forward and name in names) and not isinstance(names.get(name), Overloads):
                 names[name] = shared[name]
         else:
             declare.declare(declaration, space, names)
-
-
-def _is_operator(name: str) -> bool:
-    return name.startswith("operator") and not name.isidentifier()

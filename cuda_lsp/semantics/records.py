@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cuda_lsp.semantics import declare, resolve
-from cuda_lsp.semantics.entities import Argument, Overloads, Scope, Template, spell_arguments
-from cuda_lsp.semantics.types import Array, Memo, Type, round_up
+from cuda_lsp.semantics.entities import (
+    Argument,
+    Definition,
+    Lazy,
+    Overloads,
+    Pack,
+    Scope,
+    Template,
+    merged,
+    resolved,
+    spell_arguments,
+)
+from cuda_lsp.semantics.types import Array, Memo, Type, round_up, without_reference
 from cuda_lsp.syntax import ast
 
 UNNAMED = "{unnamed}"
@@ -79,6 +90,7 @@ class Record(Type):
         self.scope = RecordScope(self, parent)
         self.memo = Memo()
         self.friends: dict[str, Overloads] = {}
+        self._lacks_a_base = False
 
     @cached_property
     def members(self) -> dict[str, Any]:
@@ -89,20 +101,38 @@ class Record(Type):
             elif isinstance(member, ast.Function) and "friend" in member.specifiers:
                 if member.body is not None:
                     declare.declare(member, self.scope, self.friends)
-            elif not (isinstance(member, ast.Using) and len(member.target.parts) > 1):  # bases are searched anyway
+            elif not (isinstance(member, ast.Using) and len(member.target.parts) > 1):
                 declare.declare(member, self.scope, names, self)
+        for member in self.declaration.members or ():  # bases are searched anyway, but not for a hidden name
+            if isinstance(member, ast.Using) and isinstance(own := names.get(member.name), Overloads):
+                names[member.name] = Lazy(partial(self._with_inherited, own))
         if self.name is not None:
             if isinstance(names.get(self.name), Overloads):
                 names[CONSTRUCTOR] = names[self.name]
             names[self.name] = self
         return names
 
+    def _with_inherited(self, own: Overloads) -> Any:
+        return merged((own, *(base.scope.member(own.name) for base in self.bases)))
+
     @cached_property
     def bases(self) -> list[Record]:
         self.bases = []  # a class that derives from itself finds no more
         assert self.scope.parent is not None
-        found = [resolve.entity(name, self.scope.parent) for name in self.declaration.bases]
-        return [base for base in found if isinstance(base, Record) and not base.derives_from(self)]
+        found: list[Any] = []
+        try:
+            for name in self.declaration.bases:
+                base = resolve.entity(name, self.scope.parent)
+                found += base.items if isinstance(base, Pack) else [base]
+            bases = [base for base in found if isinstance(base, Record) and not base.derives_from(self)]
+        finally:
+            del self.bases
+        self._lacks_a_base = len(bases) < len(found)
+        return bases
+
+    @property
+    def knows_its_bases(self) -> bool:
+        return self.bases is not None and not self._lacks_a_base
 
     def derives_from(self, other: Type) -> bool:
         return self is other or any(base.derives_from(other) for base in self.bases)
@@ -120,10 +150,44 @@ class Record(Type):
             base.is_polymorphic for base in self.bases
         )
 
+    def copies_by_hand(self, name: str) -> bool:
+        """Whether the class has written its own copy constructor or `operator=`, whichever is named."""
+        key = "copies", name
+        assert self.memo is not None
+        if key not in self.memo.results:
+            functions = resolved(self.members.get(name))
+            declarations = [each.declaration for each in functions.definitions] if functions else []
+            self.memo.results[key] = any(
+                without_reference(resolve.type_of(function.parameters[0].type, self.scope)) is self
+                for function in declarations
+                if function.body
+                and function.template is None
+                and len(function.parameters) == 1
+                and not getattr(function.parameters[0].type, "rvalue", False)
+            )
+        return bool(self.memo.results[key])
+
+    @cached_property
+    def destructor(self) -> Definition | None:
+        """The destructor, if it has anything to do."""
+        found = self.members.get(f"~{self.name}")
+        definition = found.definitions[0] if isinstance(found, Overloads) else None
+        body = definition.declaration.body if definition else None
+        return definition if body and body.statements else None
+
+    def has_virtual(self, name: str) -> bool:
+        """An override need not say that it is virtual."""
+        own = self.members.get(name)
+        declares = isinstance(own, Overloads) and any("virtual" in each.specifiers for each in own.definitions)
+        return declares or any(base.has_virtual(name) for base in self.bases)
+
     @cached_property
     def layout(self) -> Layout:
         self.layout = Layout(is_known=False)  # a class that holds itself finds this
-        return _lay_out(self)
+        try:
+            return _lay_out(self)
+        finally:
+            del self.layout
 
     @cached_property
     def size(self) -> int:  # type: ignore[override]
@@ -165,7 +229,7 @@ def alignment(attributes: tuple[ast.Attribute, ...], scope: Scope, name: str = "
 
 def _lay_out(record: Record) -> Layout:
     declaration, scope = record.declaration, record.scope
-    layout = Layout(is_known=declaration.members is not None and len(record.bases) == len(declaration.bases))
+    layout = Layout(is_known=declaration.members is not None and record.knows_its_bases)
     packing = alignment(declaration.attributes, scope, "__pack__") or 1 << 30
     end = used_bits = 0  # `used_bits` is where the next bit-field may go
     if record.is_polymorphic and not any(base.is_polymorphic for base in record.bases):
@@ -194,7 +258,8 @@ def _lay_out(record: Record) -> Layout:
         layout.align = max(layout.align, align)
         flexible = isinstance(type, Array) and variable is not None and getattr(variable.type, "length", 1) is None
         layout.is_known &= type.is_known or flexible
-        layout.fields.append(part)
+        if name or bits is None:  # a bit-field with no name is only padding
+            layout.fields.append(part)
         if name:
             layout.by_name[name] = part
         elif isinstance(type, Record):

@@ -15,23 +15,35 @@ from cuda_lsp.semantics.entities import (
     Pack,
     Scope,
     Template,
+    newest,
+    resolved,
 )
 from cuda_lsp.semantics.types import (
     AUTO,
     BUILTIN,
     FUNCTION,
+    Array,
     Enumeration,
+    Memo,
+    Signature,
     Type,
     Unknown,
+    decayed,
     without_reference,
 )
 from cuda_lsp.syntax import ast
 
+_SIGNATURES = Memo()
+
+
+def tokens_of(node: ast.Node) -> tuple[str, ...]:
+    item, first, last = node.at
+    return item.tokens[first : last + 1]
+
 
 def text_of(node: ast.Node) -> str:
-    item, first, last = node.at
     text = ""
-    for token in item.tokens[first : min(last + 1, first + 40)]:
+    for token in tokens_of(node)[:40]:
         needs_space = text[-1:].isalnum() and (token[:1].isalnum() or token[:1] == "_")
         text += " " + token if needs_space else token
     return text
@@ -46,10 +58,10 @@ def entity(name: ast.Name, scope: Scope) -> Any:
         found = scope.root
     for position, part in enumerate(name.parts):
         if position == 0 and found is None:
-            found = scope.lookup(part.identifier)
+            found = scope.lookup(part.identifier) if len(name.parts) == 1 else _lookup_type(part.identifier, scope)
         else:
             owner, found = found, member(found, part.identifier)
-            if found is None and isinstance(owner, Type) and _is_wholly_known(owner):
+            if found is None and isinstance(owner, Type) and is_wholly_known(owner):
                 return Unknown(text_of(name), ill_formed=True)
         if type(found) is Lazy:
             found = found.get()
@@ -60,10 +72,21 @@ def entity(name: ast.Name, scope: Scope) -> Any:
     return found
 
 
-def _is_wholly_known(type: Type) -> bool:
+def _lookup_type(name: str, scope: Scope) -> Any:
+    """A name that can only be a type's or a namespace's passes variables and functions by."""
+    outer: Scope | None = scope
+    while outer is not None:
+        found = resolved(outer.member(name))
+        if isinstance(found, Type | Scope | Template | Pack):
+            return found
+        outer = outer.parent
+    return None
+
+
+def is_wholly_known(type: Type) -> bool:
     if isinstance(type, records.Record):
         known_arguments = all(templates.is_known(argument) for argument in type.arguments or ())
-        return known_arguments and len(type.bases) == len(type.declaration.bases)
+        return known_arguments and type.knows_its_bases
     return not isinstance(type, Unknown) or type.ill_formed
 
 
@@ -87,12 +110,13 @@ def with_arguments(found: Any, written: Sequence[ast.Expr | ast.TypeExpr], scope
 
 def packs_in(pattern: ast.Node, scope: Scope) -> dict[str, Pack]:
     """The packs that a pattern names, other than to count them."""
-    item, first, last = pattern.at
-    tokens = item.tokens
+    tokens = tokens_of(pattern)
     counted = {
-        tokens[at] for at in range(first + 2, last + 1) if tokens[at - 1] == "(" and tokens[at - 2].endswith("...")
+        name
+        for dots, bracket, name in zip(tokens, tokens[1:], tokens[2:], strict=False)
+        if bracket == "(" and dots.endswith("...")
     }
-    named = dict.fromkeys(token for token in tokens[first : last + 1] if token.isidentifier() and token not in counted)
+    named = dict.fromkeys(token for token in tokens if token.isidentifier() and token not in counted)
     return {name: pack for name in named if isinstance(pack := scope.lookup(name), Pack)}
 
 
@@ -104,13 +128,13 @@ def expansions(pattern: ast.Node, scope: Scope) -> Iterator[Scope]:
 
 
 def arguments(written: Sequence[ast.Expr | ast.TypeExpr], scope: Scope) -> list[Argument]:
-    resolved: list[Argument] = []
+    found: list[Argument] = []
     for node in written:
         if isinstance(node, ast.Expansion):
-            resolved += (argument(node.pattern, inner) for inner in expansions(node.pattern, scope))
+            found += (argument(node.pattern, inner) for inner in expansions(node.pattern, scope))
         else:
-            resolved.append(argument(node, scope))
-    return resolved
+            found.append(argument(node, scope))
+    return found
 
 
 def argument(node: ast.Expr | ast.TypeExpr, scope: Scope) -> Argument:
@@ -120,9 +144,19 @@ def argument(node: ast.Expr | ast.TypeExpr, scope: Scope) -> Argument:
         if isinstance(found, Type | Template | Constant):
             return found
         if found is None:
-            return Unknown(text_of(name))
+            return _unknown(name, scope)
         return scope.evaluate(name)
     return type_of(node, scope) if isinstance(node, ast.TypeExpr) else scope.evaluate(node)
+
+
+def _unknown(name: ast.Name, scope: Scope) -> Unknown:
+    return Unknown(text_of(name), element=first_type(name, scope))
+
+
+def first_type(name: ast.Name, scope: Scope) -> Type | None:
+    """The `T` of `name<T, …>` or `name<T[]>`."""
+    found = next(iter(arguments((name.parts[-1].arguments or ())[:1], scope)), None)
+    return found.of if isinstance(found, Array) else found if isinstance(found, Type) else None
 
 
 def type_of(node: ast.TypeExpr, scope: Scope) -> Type:
@@ -131,9 +165,11 @@ def type_of(node: ast.TypeExpr, scope: Scope) -> Type:
             return BUILTIN.get(node.spelling) or Unknown(node.spelling)
         case ast.NamedType():
             found = entity(node.name, scope)
+            if found is not None and not isinstance(found, Type) and node.name.parts[0].arguments is None:
+                found = found if len(node.name.parts) > 1 else _lookup_type(node.name.parts[0].identifier, scope)
             if isinstance(found, Template):  # its arguments are left to be deduced
                 found = templates.instantiate(found, [])
-            return found if isinstance(found, Type) else Unknown(text_of(node.name))
+            return found if isinstance(found, Type) else _unknown(node.name, scope)
         case ast.PointerType():
             return without_reference(type_of(node.to, scope)).pointer
         case ast.ReferenceType():
@@ -144,11 +180,24 @@ def type_of(node: ast.TypeExpr, scope: Scope) -> Type:
         case ast.AutoType():
             return AUTO
         case ast.DeclType():
-            type = scope.evaluate(node.operand).type
-            return Unknown(type.spelling, ill_formed=True) if isinstance(type, Unknown) else type
+            return scope.evaluate(node.operand).type
         case ast.DefinedType():
             return _defined_type(node.definition, scope)
+        case ast.FunctionType():
+            return _signature(node, scope)
     return FUNCTION
+
+
+def _signature(node: ast.FunctionType, scope: Scope) -> Type:
+    returns = type_of(node.returns, scope)
+    parameters = tuple(
+        decayed(type_of(parameter.type, inner))
+        for parameter in node.parameters
+        for inner in (expansions(parameter.type, scope) if parameter.pack else (scope,))
+    )
+    memo = newest(_SIGNATURES, (returns, *parameters))
+    signature: Type = memo.results.setdefault((returns, parameters), Signature(returns, parameters, memo))
+    return signature
 
 
 def _defined_type(definition: ast.Record | ast.Enum, scope: Scope) -> Type:

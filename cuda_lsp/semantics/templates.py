@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.semantics import records, resolve
 from cuda_lsp.semantics.entities import Argument, Constant, Global, Pack, Scope, Template, flatten, newest
 from cuda_lsp.semantics.types import (
     BOOL,
+    BRACES,
+    NULL,
     ULONG,
     Array,
     Pointer,
@@ -16,6 +19,7 @@ from cuda_lsp.semantics.types import (
     Scalar,
     Type,
     Unknown,
+    decayed,
     innermost,
 )
 from cuda_lsp.syntax import ast
@@ -33,6 +37,8 @@ def is_known(argument: Argument) -> bool:
 
 
 def is_ill_formed(argument: object) -> bool:
+    if isinstance(argument, Pack):
+        return any(map(is_ill_formed, argument.items))
     core = innermost(argument) if isinstance(argument, Type) else None
     return isinstance(core, Unknown) and core.ill_formed
 
@@ -91,10 +97,15 @@ def _converted(argument: Argument, parameter: ast.TemplateParameter, scope: Scop
     if isinstance(argument, Unknown):
         return Constant(type, None)
     if not isinstance(argument, Constant):
-        return None
+        return argument if isinstance(type, Unknown) else None  # a concept, which reads like a type
     if isinstance(type, Scalar) and type.is_known and not type.floating and isinstance(argument.value, int | float):
-        return Constant(type, int(bool(argument.value)) if type is BOOL else int(argument.value))
+        return Constant(type, int(bool(argument.value)) if type is BOOL else _in_range(int(argument.value), type))
     return argument
+
+
+def _in_range(value: int, type: Scalar) -> int:
+    lowest = -(1 << 8 * type.size - 1) if type.signed else 0
+    return (value - lowest) % (1 << 8 * type.size) + lowest
 
 
 def instantiate(template: Template, given: Sequence[Argument]) -> Any:
@@ -102,6 +113,7 @@ def instantiate(template: Template, given: Sequence[Argument]) -> Any:
     results = newest(template, given).results
     key = template, tuple(given)
     if key not in results:
+        checkpoint()
         results[key] = _instantiate(template, given)
     return results[key]
 
@@ -131,8 +143,38 @@ def _instantiate(template: Template, given: Sequence[Argument]) -> Any:
     return results[key]
 
 
+def deduce_class(template: Template, arguments: Sequence[Type]) -> Any:
+    """The class that `Name(arguments…)` makes: by a guide, else by a constructor, else as an aggregate."""
+    primary = template.primaries[0] if template.primaries else None
+    if not isinstance(primary, ast.Record):
+        return None
+    if len(arguments) == 1 and getattr(arguments[0], "template", None) is template:
+        return arguments[0]
+    members = primary.members or ()
+    fields = [member for member in members if isinstance(member, ast.Variable) and "static" not in member.specifiers]
+    constructors = [
+        member
+        for member in members
+        if isinstance(member, ast.Function) and member.name.parts[-1].identifier == template.name
+    ]
+    signatures = [
+        *((guide.template or (), guide.parameters, guide.returns) for guide in template.guides),
+        *((primary.template or (), constructor.parameters, None) for constructor in constructors),
+        (primary.template or (), tuple(ast.Parameter(field.at, None, field.type) for field in fields), None),
+    ]
+    for parameters, signature, result in signatures:
+        deduction = Deduction(parameters, template.scope)
+        fits = len(arguments) <= len(signature) or any(parameter.pack for parameter in signature)
+        if not (fits and deduction.match_call(signature, arguments)):
+            continue
+        if (completed := complete(parameters, deduction.bound, template.scope)) is not None:
+            return resolve.type_of(result, completed[0]) if result else instantiate(template, flatten(completed[1]))
+    return None
+
+
 def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[ast.Record | ast.Variable, Scope] | None:
     actual = flatten(arguments)
+    is_variadic = any(isinstance(argument, Pack) for argument in arguments)  # else defaults may be left out
     matches = []
     for declaration in template.specialisations:
         assert declaration.name is not None
@@ -144,7 +186,8 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
         if completed is None:
             continue
         expected = resolve.arguments(patterns, completed[0])
-        if len(expected) <= len(actual) and all(map(same_argument, expected, actual)):
+        fits = len(expected) == len(actual) or (len(expected) < len(actual) and not is_variadic)
+        if fits and all(map(same_argument, expected, actual)):
             defined = not isinstance(declaration, ast.Record) or declaration.members is not None
             matches.append(((defined, specificity(patterns, parameters)), declaration, completed[0]))
     return max(matches, key=lambda match: match[0])[1:] if matches else None
@@ -159,7 +202,7 @@ def same_argument(a: Argument, b: Argument) -> bool:
 def specificity(patterns: Sequence[ast.Node], parameters: Parameters) -> int:
     """Stands in for partial ordering: a pattern that fixes more and leaves less free is the more specialised."""
     free = {parameter.name for parameter in parameters} | {"const", "&", "&&", "typename"}
-    tokens = [token for node in patterns for token in node.at.item.tokens[node.at.first : node.at.last + 1]]
+    tokens = [token for node in patterns for token in resolve.tokens_of(node)]
     return sum(token not in free for token in tokens) - sum(4 if parameter.pack else 1 for parameter in parameters)
 
 
@@ -180,8 +223,26 @@ class Deduction:
                 return False
         return True
 
+    def match_call(self, parameters: Sequence[ast.Parameter], arguments: Sequence[Type]) -> bool:
+        """A mismatch does not keep the other arguments from being matched."""
+        matched = True
+        arguments = [Unknown(type.spelling) if is_ill_formed(type) else type for type in arguments]  # the fault is ours
+        for position, parameter in enumerate(parameters[: len(arguments)]):
+            pattern, actual = parameter.type, arguments[position : None if parameter.pack else position + 1]
+            if isinstance(pattern, ast.ReferenceType):
+                pattern = pattern.to
+            else:
+                actual = [decayed(type) for type in actual]
+                if isinstance(pattern, ast.ArrayType):
+                    pattern = ast.PointerType(pattern.at, pattern.of)
+            if parameter.pack:
+                matched &= self.match_pack(pattern, actual)
+            elif actual[0] is not BRACES and actual[0] is not NULL:
+                matched &= self.match(pattern, actual[0])
+        return matched
+
     def match_pack(self, pattern: Pattern, actual: Sequence[Argument]) -> bool:
-        named = self.packs.intersection(pattern.at.item.tokens[pattern.at.first : pattern.at.last + 1])
+        named = self.packs.intersection(resolve.tokens_of(pattern))
         collected: dict[str, list[Argument]] = {name: [] for name in named}
         for argument in actual:
             for name in named:
@@ -214,7 +275,7 @@ class Deduction:
         return True
 
     def _mentions(self, pattern: Pattern) -> bool:
-        return not self.free.isdisjoint(pattern.at.item.tokens[pattern.at.first : pattern.at.last + 1])
+        return not self.free.isdisjoint(resolve.tokens_of(pattern))
 
     def _match_name(self, name: ast.Name, actual: Argument) -> bool:
         last = name.parts[-1]
@@ -234,18 +295,22 @@ class Deduction:
                 return self._match_alias(alias, wanted.scope, last.arguments, actual)
         record = _instance_of(actual, wanted)
         if record is None or record.template is None:
-            return False
+            return isinstance(actual, Unknown)
         if is_free and not self._bind(last.identifier, record.template):
             return False
         return self.match_all(last.arguments, flatten(record.arguments or ()))
 
     def _match_alias(self, alias: ast.Alias, scope: Scope, patterns: Sequence[Pattern], actual: Argument) -> bool:
         inner = Deduction(alias.template or (), scope)
-        return inner.match(alias.type, actual) and all(
-            self.match(pattern, inner.bound[parameter.name])
-            for pattern, parameter in zip(patterns, alias.template or (), strict=False)
-            if parameter.name in inner.bound and not parameter.pack
-        )
+        if not inner.match(alias.type, actual):
+            return False
+        for position, parameter in enumerate((alias.template or ())[: len(patterns)]):
+            found = inner.bound.get(parameter.name)
+            if found is not None and not self.match_all(
+                patterns[position:][: None if parameter.pack else 1], flatten([found])
+            ):
+                return False
+        return True
 
     def _bind(self, name: str, actual: Argument) -> bool:
         earlier = self.bound.get(name)

@@ -58,6 +58,16 @@ class Void(Type):
         self.spelling = spelling
 
 
+class Signature(Void):
+    """The type of a function. A function's own name has none until it meets a pointer that does."""
+
+    def __init__(self, returns: Type | None, parameters: tuple[Type, ...], memo: Memo | None) -> None:
+        super().__init__(f"{returns} ({', '.join(map(repr, parameters))})" if returns else "function")
+        self.returns = returns
+        self.parameters = parameters
+        self.memo = memo
+
+
 class Scalar(Type):
     """An arithmetic type. The higher `rank` wins the usual arithmetic conversions."""
 
@@ -70,29 +80,40 @@ class Scalar(Type):
 
 
 class Enumeration(Scalar):
-    def __init__(self, spelling: str, underlying: Scalar) -> None:
-        super().__init__(spelling, underlying.size, underlying.rank, signed=underlying.signed)
-        self.underlying = underlying
+    def __init__(self, spelling: str, underlying: Scalar, home: Any) -> None:
+        self.spelling = spelling
+        self.home = home  # the scope that declares it
         self.memo = Memo()
         self.enumerators: dict[str, Any] = {}
+        self.rest_on(underlying)
+
+    def rest_on(self, underlying: Scalar) -> None:
+        super().__init__(self.spelling, underlying.size, underlying.rank, signed=underlying.signed)
+        self.underlying = underlying
 
 
 class Unknown(Scalar):
     """A type that nothing declares. It is taken for one register."""
 
-    def __init__(self, spelling: str, *, ill_formed: bool = False) -> None:
+    def __init__(self, spelling: str, *, ill_formed: bool = False, element: Type | None = None) -> None:
         super().__init__(spelling, 4, 100)
+        self.memo = Memo()  # no two are the same object, so no other entity may keep results that involve one
         self.ill_formed = ill_formed  # surely no type, as `enable_if<false>::type` is not
+        self.element = element  # its first template argument, which is what a container or smart pointer holds
+        self.memo = element.memo if element else None
 
     @property
     def is_known(self) -> bool:
         return False
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Unknown) and other.spelling == self.spelling
+        return isinstance(other, Unknown) and other._identity() == self._identity()
 
     def __hash__(self) -> int:
         return hash(self.spelling)
+
+    def _identity(self) -> object:
+        return self.spelling, self.ill_formed, self.element
 
 
 class Pointer(Type):
@@ -101,7 +122,8 @@ class Pointer(Type):
     def __init__(self, to: Type) -> None:
         self.to = to
         self.memo = to.memo
-        self.spelling = f"{to.spelling}*"
+        is_function = isinstance(to, Signature) and to.returns is not None
+        self.spelling = to.spelling.replace(" (", " (*)(", 1) if is_function else f"{to.spelling}*"
 
 
 class Reference(Type):
@@ -132,7 +154,7 @@ class Array(Type):
 
 VOID = Void("void")
 AUTO = Void("auto")
-FUNCTION = Void("function")  # signatures are not told apart
+FUNCTION = Signature(None, (), None)
 BRACES = Void("{…}")  # the type of a braced argument, until its parameter is known
 NULL = Void("decltype(nullptr)").pointer
 
@@ -164,12 +186,13 @@ BUILTIN: dict[str, Type] = {
         ULONG,
         Scalar("long long", 8, 7),
         Scalar("unsigned long long", 8, 9, signed=False),
+        Scalar("__int128", 16, 10),
+        Scalar("unsigned __int128", 16, 11, signed=False),
         FLOAT,
         DOUBLE,
     )
 }
-# Device code has no wider float, and 128-bit integers are costed as their low half.
-BUILTIN |= {"long double": DOUBLE, "__int128": LONG, "unsigned __int128": ULONG}
+BUILTIN["long double"] = DOUBLE  # device code has no wider float
 
 
 def promoted(type: Scalar) -> Scalar:
@@ -189,7 +212,19 @@ def without_reference(type: Type) -> Type:
 def decayed(type: Type) -> Type:
     if isinstance(type, Array):
         return type.of.pointer
-    return FUNCTION.pointer if type is FUNCTION else type
+    return type.pointer if isinstance(type, Signature) else type
+
+
+def signature_of(type: Type) -> Signature | None:
+    """What a function pointer points to."""
+    return type.to if isinstance(type, Pointer) and isinstance(type.to, Signature) else None
+
+
+def pointee(type: Type) -> Type | None:
+    """What `*` or `[]` gives."""
+    if isinstance(type, Unknown):
+        return type.element or type
+    return type.to if isinstance(type, Pointer) else type.of if isinstance(type, Array) else None
 
 
 def innermost(type: Type) -> Type:

@@ -1,4 +1,4 @@
-// half and bfloat16, their pairs, and the 8-bit floats. One template serves all four 16-bit arithmetic types.
+// half and bfloat16, their pairs, and the narrower floats. One template serves all four 16-bit arithmetic types.
 
 #define ONE __op__(pure, 1, 0)
 
@@ -34,12 +34,14 @@
         operator float() const { return __##name##_value(__x); } \
         operator H##_raw() const { return {__x}; } \
         COMPOUNDS(H) \
+        H &operator++() { return *this += H(1); } \
     }; \
     struct __align__(4) H##2 { \
         H x, y; \
         H##2() = default; \
         H##2(H low, H high) : x(low), y(high) {} \
         H##2(H##2_raw raw) { *this = __bit_cast<H##2>(raw); } \
+        operator H##2_raw() const { return {x.__x, y.__x}; } \
         COMPOUNDS(H##2) \
     }; \
     ONE float __##name##2float(H); \
@@ -57,6 +59,12 @@
     ONE int __##name##2int_rn(H); \
     ONE int __##name##2int_rz(H); \
     ONE int __##name##2int_rd(H); \
+    ONE int __##name##2int_ru(H); \
+    ONE H __int2##name##_rz(int); \
+    ONE H __int2##name##_rd(int); \
+    ONE unsigned __##name##2uint_rz(H); \
+    ONE ushort __##name##2ushort_rn(H); \
+    ONE signed char __##name##2char_rz(H); \
     ONE unsigned __##name##2uint_rn(H); \
     ONE short __##name##2short_rn(H); \
     ONE H##2 __float2##name##2_rn(float); \
@@ -172,6 +180,7 @@ template <class To, class... From> NARROW To __convert_fp8(From...);
         name() = default; \
         template <class... T> explicit name(T... values) : __x(__convert_fp8<Storage>(values...)) {} \
         operator Wide() const { return __convert_fp8<Wide>(__x); } \
+        template <class To> explicit operator To() const { return __convert_fp8<To>(__x); } \
     };
 #define BYTE_FLOATS(format) \
     BYTE_FLOAT(__nv_fp8_##format, __nv_fp8_storage_t, float) \
@@ -180,3 +189,17 @@ template <class To, class... From> NARROW To __convert_fp8(From...);
 BYTE_FLOATS(e4m3)
 BYTE_FLOATS(e5m2)
 BYTE_FLOAT(__nv_fp8_e8m0, __nv_fp8_storage_t, float)
+
+typedef unsigned char __nv_fp4_storage_t;
+typedef unsigned char __nv_fp4x2_storage_t;
+typedef unsigned short __nv_fp4x4_storage_t;
+enum __nv_fp4_interpretation_t { __NV_E2M1 };
+NARROW __nv_fp4_storage_t __nv_cvt_float_to_fp4(float, int, int);
+NARROW __nv_fp4x2_storage_t __nv_cvt_float2_to_fp4x2(float2, int, int);
+NARROW __half_raw __nv_cvt_fp4_to_halfraw(__nv_fp4_storage_t, int);
+NARROW __half2_raw __nv_cvt_fp4x2_to_halfraw2(__nv_fp4x2_storage_t, int);
+NARROW __nv_fp8_storage_t __nv_cvt_float_to_e8m0(float, int, int);
+NARROW __nv_bfloat16_raw __nv_cvt_e8m0_to_bf16raw(__nv_fp8_storage_t);
+BYTE_FLOAT(__nv_fp4_e2m1, __nv_fp4_storage_t, float)
+BYTE_FLOAT(__nv_fp4x2_e2m1, __nv_fp4x2_storage_t, float2)
+BYTE_FLOAT(__nv_fp4x4_e2m1, __nv_fp4x4_storage_t, float4)

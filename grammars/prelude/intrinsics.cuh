@@ -95,6 +95,9 @@ template <class A, class B, class C> COST(1) C __dp2a_hi(A, B, C);
 COST(1) int __builtin_popcount(unsigned);
 COST(2) int __builtin_clz(unsigned);
 COST(2) int __builtin_ctz(unsigned);
+COST(3) int __builtin_popcountll(unsigned long long);
+COST(5) int __builtin_clzll(unsigned long long);
+COST(5) int __builtin_ctzll(unsigned long long);
 COST(1) uint __builtin_bswap32(uint);
 COST(2) ulong __builtin_bswap64(ulong);
 

@@ -75,4 +75,50 @@ void memcpy_async(const Group &group, void *to, const void *from, size_t bytes, 
     __copy_together(group, to, from, bytes);
 }
 
+// Bulk copies and their barriers. Tags that choose an instruction's variant take no register.
+#define INSTRUCTION(kind, Result, name) __op__(kind, 1, 0) Result name(...);
+namespace device {
+template <class Barrier> ulong *barrier_native_handle(Barrier &gate) { return &gate.__state; }
+template <class Barrier> ulong barrier_arrive_tx(Barrier &gate, long, long) { return gate.arrive(); }
+INSTRUCTION(barrier, void, barrier_expect_tx)
+INSTRUCTION(barrier, void, memcpy_async_tx)
+namespace experimental {
+#define BOTH_WAYS(name) \
+    INSTRUCTION(barrier, void, name##_global_to_shared) INSTRUCTION(barrier, void, name##_shared_to_global)
+BOTH_WAYS(cp_async_bulk)
+BOTH_WAYS(cp_async_bulk_tensor_1d)
+BOTH_WAYS(cp_async_bulk_tensor_2d)
+BOTH_WAYS(cp_async_bulk_tensor_3d)
+BOTH_WAYS(cp_async_bulk_tensor_4d)
+INSTRUCTION(barrier, void, fence_proxy_async_shared_cta)
+INSTRUCTION(effect, void, cp_async_bulk_commit_group)
+template <int Pending> INSTRUCTION(barrier, void, cp_async_bulk_wait_group_read)
+}
+}
+namespace ptx {
+enum __tag {
+    sem_acquire, sem_release, sem_relaxed, sem_acq_rel, sem_sc, scope_cta, scope_cluster, scope_gpu, scope_sys,
+    space_shared, space_cluster, space_global
+};
+template <int N> using n32_t = std::integral_constant<int, N>;
+INSTRUCTION(barrier, void, mbarrier_init)
+INSTRUCTION(barrier, ulong, mbarrier_arrive)
+INSTRUCTION(barrier, ulong, mbarrier_arrive_expect_tx)
+INSTRUCTION(barrier, bool, mbarrier_try_wait)
+INSTRUCTION(barrier, bool, mbarrier_try_wait_parity)
+INSTRUCTION(barrier, void, cp_async_bulk)
+INSTRUCTION(barrier, void, cp_async_bulk_tensor)
+INSTRUCTION(effect, void, cp_async_bulk_commit_group)
+INSTRUCTION(barrier, void, cp_async_bulk_wait_group)
+INSTRUCTION(barrier, void, cp_async_bulk_wait_group_read)
+INSTRUCTION(barrier, void, fence)
+INSTRUCTION(barrier, void, fence_proxy_async)
+INSTRUCTION(barrier, void, fence_mbarrier_init)
+INSTRUCTION(warp, bool, elect_sync)
+__op__(thread, 1, 0) unsigned get_sreg_laneid();
+__op__(thread, 1, 0) unsigned get_sreg_warpid();
+__op__(thread, 1, 0) unsigned get_sreg_lanemask_lt();
+__op__(uniform, 1, 0) unsigned get_sreg_smid();
+}
+
 }

@@ -124,9 +124,13 @@ PREDICATE(is_signed, is_arithmetic_v<T> && numeric_limits<T>::is_signed)
 PREDICATE(is_unsigned, is_integral_v<T> && !numeric_limits<T>::is_signed)
 PREDICATE(is_class, __is_class(T))
 PREDICATE(is_enum, __is_enum(T))
+PREDICATE(is_empty, __is_empty(T))
 PREDICATE(is_scalar, !__is_class(T))
 PREDICATE(is_const, false)
 PREDICATE(is_trivially_copyable, true)
+PREDICATE(is_trivial, true)
+PREDICATE(is_standard_layout, true)
+PREDICATE(is_fundamental, is_arithmetic_v<T>)
 PREDICATE(is_pointer, false)
 PREDICATE(is_array, false)
 PREDICATE(is_reference, false)
@@ -134,6 +138,9 @@ template <class T> struct is_pointer<T *> : true_type {};
 template <class T, size_t N> struct is_array<T[N]> : true_type {};
 template <class T> struct is_reference<T &> : true_type {};
 template <class T> struct is_reference<T &&> : true_type {};
+template <class T> struct extent : integral_constant<size_t, 0> {};
+template <class T, size_t N> struct extent<T[N]> : integral_constant<size_t, N> {};
+template <class T> constexpr size_t extent_v = extent<T>::value;
 template <class T> struct alignment_of : integral_constant<size_t, alignof(T)> {};
 
 #define TRANSFORM(name, ...) \
@@ -160,7 +167,7 @@ template <class T> struct remove_reference<T &&> { typedef T type; };
 
 template <class T, class... Rest> struct common_type { typedef decay_t<T> type; };
 template <class A, class B, class... Rest> struct common_type<A, B, Rest...> {
-    typedef typename common_type<decltype(true ? declval<A>() : declval<B>()), Rest...>::type type;
+    typedef typename common_type<decltype(declval<bool>() ? declval<A>() : declval<B>()), Rest...>::type type;
 };
 template <class... T> using common_type_t = typename common_type<T...>::type;
 

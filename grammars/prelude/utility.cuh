@@ -5,12 +5,29 @@ namespace std {
 template <class T> constexpr T &&move(T &value) { return static_cast<T &&>(value); }
 template <class T> constexpr T &&forward(remove_reference_t<T> &value) { return static_cast<T &&>(value); }
 template <class T> constexpr void swap(T &a, T &b) { T old = a; a = b; b = old; }
+template <class T, int N> constexpr void swap(T (&a)[N], T (&b)[N]) { for (int i = 0; i < N; ++i) swap(a[i], b[i]); }
 template <class T, class U> constexpr T exchange(T &a, U b) { T old = a; a = b; return old; }
 template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T clamp(T value, T low, T high) { return value < low ? low : high < value ? high : value; }
 template <class To, class From> constexpr To bit_cast(From value) { return __bit_cast<To>(value); }
 template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }
+
+template <class T> struct initializer_list {
+    const T *__first;
+    size_t __count;
+    constexpr const T *begin() const { return __first; }
+    constexpr const T *end() const { return __first + __count; }
+    constexpr size_t size() const { return __count; }
+};
+#define EXTREME_OF(name) \
+    template <class T> constexpr T name(initializer_list<T> all) { \
+        T best = *all.begin(); \
+        for (T item : all) best = name(best, item); \
+        return best; \
+    }
+EXTREME_OF(min)
+EXTREME_OF(max)
 
 template <class T, T... I> struct integer_sequence {
     static constexpr size_t size() { return sizeof...(I); }
@@ -21,6 +38,19 @@ template <size_t... I> using index_sequence = integer_sequence<size_t, I...>;
 template <class T, T N> using make_integer_sequence = typename __count_up<T, N>::type;
 template <size_t N> using make_index_sequence = typename __count_up<size_t, N>::type;
 template <class... T> using index_sequence_for = make_index_sequence<sizeof...(T)>;
+
+template <class P, class T> constexpr void fill(P at, P end, T value) { for (; at != end; ++at) *at = value; }
+template <class P, class Q> constexpr Q copy(P at, P end, Q to) { for (; at != end; ++at, ++to) *to = *at; return to; }
+#define BISECTION(name, is_before) \
+    template <class P, class T> constexpr P name(P first, P end, T value) { \
+        for (auto count = end - first; count > 0;) { \
+            P middle = first + count / 2; \
+            if (is_before) { first = middle + 1; count -= count / 2 + 1; } else count /= 2; \
+        } \
+        return first; \
+    }
+BISECTION(lower_bound, *middle < value)
+BISECTION(upper_bound, !(value < *middle))
 
 #define FUNCTOR(name, result) \
     template <class T = void> struct name { \
@@ -50,6 +80,8 @@ template <class T, size_t N> struct array {
     constexpr void fill(T value) { for (size_t i = 0; i < N; ++i) __items[i] = value; }
 };
 
+template <class T, class... U> array(T, U...) -> array<T, 1 + sizeof...(U)>;
+
 // Tuples are flat and share a pair's field names, so one `get` and plain structured bindings serve both.
 template <class... T> struct tuple {};
 #define TWO_FIELDS(name) { \
@@ -58,6 +90,7 @@ template <class... T> struct tuple {};
         constexpr name(A a, B b) : first(a), second(b) {} \
         template <class Other> void operator=(const Other &other) { first = other.first; second = other.second; } \
     }
+template <class A> struct tuple<A> { A first; };
 template <class A, class B> struct pair TWO_FIELDS(pair);
 template <class A, class B> struct tuple<A, B> TWO_FIELDS(tuple);
 template <class A, class B, class C> struct tuple<A, B, C> {
@@ -78,6 +111,14 @@ template <size_t I, class Tuple> constexpr auto &get(Tuple &&t) {
     else if constexpr (I == 2) return t.__third;
     else return t.__fourth;
 }
+template <size_t I, class T, size_t N> constexpr T &get(array<T, N> &all) { return all[I]; }
+template <class Tuple> struct tuple_size;
+template <class... T> struct tuple_size<tuple<T...>> : integral_constant<size_t, sizeof...(T)> {};
+template <class Tuple> constexpr size_t tuple_size_v = tuple_size<Tuple>::value;
+template <size_t I, class Tuple> struct tuple_element;
+template <class A, class... T> struct tuple_element<0, tuple<A, T...>> { typedef A type; };
+template <size_t I, class A, class... T> struct tuple_element<I, tuple<A, T...>> : tuple_element<I - 1, tuple<T...>> {};
+template <size_t I, class Tuple> using tuple_element_t = typename tuple_element<I, Tuple>::type;
 
 }
 
@@ -92,5 +133,16 @@ namespace thrust {
 using namespace std;
 using cuda::minimum;
 using cuda::maximum;
+template <class T> using device_ptr = T *;
 template <class T> T *raw_pointer_cast(T *pointer) { return pointer; }
+template <class T> T *device_pointer_cast(T *pointer) { return pointer; }
+
+// Algorithms run by one thread. A leading policy is dropped.
+struct __policy {};
+constexpr __policy seq{}, device{};
+#define SEQUENTIAL(name) template <class... A> auto name(__policy, A... arguments) { return std::name(arguments...); }
+SEQUENTIAL(fill)
+SEQUENTIAL(copy)
+SEQUENTIAL(lower_bound)
+SEQUENTIAL(upper_bound)
 }

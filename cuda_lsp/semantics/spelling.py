@@ -1,0 +1,29 @@
+"""Spells a function that is a template argument, as c++filt does."""
+
+from cuda_lsp.semantics import overloads, resolve
+from cuda_lsp.semantics.entities import FunctionName, Scope
+from cuda_lsp.syntax import ast
+
+
+def as_argument(function: FunctionName) -> FunctionName:
+    instance = overloads.without_arguments(function)
+    if instance is None:
+        return function._replace(spelling=f"&{function.overloads.name}")
+    definition = instance.definition
+    declaration = definition.declaration
+    signature = ", ".join(_with_qualifiers(parameter.type, instance.scope) for parameter in declaration.parameters)
+    if instance.arguments is not None and declaration.returns is not None:
+        spelling = f"&({_with_qualifiers(declaration.returns, instance.scope)} {instance.spelling}({signature}))"
+    elif "::" in instance.spelling or "static" in definition.specifiers:  # nvcc puts that in a namespace of its own
+        spelling = f"&{instance.spelling}"
+    else:
+        spelling = f"&({instance.spelling}({signature}))"
+    return function._replace(spelling=spelling)
+
+
+def _with_qualifiers(node: ast.TypeExpr, scope: Scope) -> str:
+    """Types carry no `const`, so it is taken from what was written."""
+    if not isinstance(node, ast.PointerType | ast.ReferenceType):
+        return resolve.type_of(node, scope).spelling
+    symbol = "*" if isinstance(node, ast.PointerType) else "&&" if node.rvalue else "&"
+    return _with_qualifiers(node.to, scope) + " const" * node.to_const + symbol

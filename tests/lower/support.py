@@ -1,0 +1,59 @@
+"""Lowers the kernels of a source text, with no guard round anything."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from cuda_lsp.analysis import instances
+from cuda_lsp.ir.values import Graph, Value
+from cuda_lsp.lower import device, host, new_program
+from cuda_lsp.lower.context import Options
+from cuda_lsp.syntax import Options as SyntaxOptions
+from cuda_lsp.syntax import Reader
+
+
+class Lowered(NamedTuple):
+    graph: Graph
+    facts: device.Facts
+
+    def accesses(self, kind):
+        """How many loads or stores there are of each width."""
+        values = [value for value in self.graph.values if value.op.kind == kind]
+        return dict(Counter(value.size or _stored_bytes(value) for value in values))
+
+    def count(self, name):
+        return sum(value.op.name == name for value in self.graph.values)
+
+    @property
+    def stored(self):
+        """What is stored, in order, with None for anything that is not a constant."""
+        stores = (value for value in self.graph.values if value.op.kind == "store")
+        return [None if type(data) is Value else data for store in stores for data in store.args[1:]]
+
+
+def _stored_bytes(store):
+    return sum(data.size if type(data) is Value else 4 for data in store.args[1:])
+
+
+def kernels(source):
+    """Each kernel instance, by its spelling."""
+    unit = Reader().read("test.cu", source, SyntaxOptions(arch="sm_86"), lambda _: None)
+    program = new_program()
+    program.update(unit.items)
+    relevant = instances.relevant_names(unit.items)
+    found = [instances.contents(program, item, True, relevant) for item in unit.items]
+    definitions = {host.kernel_key(kernel): kernel for contents in found for kernel in contents.kernels}
+    uses = [use for contents in found for use in contents.findings if type(use) is host.KernelUse]
+    made = instances.kernel_instances(definitions, uses)
+    return {instance.spelling: instance for group in made.values() for instance in group}
+
+
+def lower(instance):
+    return Lowered(*device.lower(instance, Options()))
+
+
+def only_kernel(source):
+    """The one kernel of a source, all of which must be understood."""
+    (instance,) = kernels(source).values()
+    lowered = lower(instance)
+    assert lowered.facts.unknowns == ()
+    return lowered

@@ -1,0 +1,154 @@
+"""Host code names a kernel's instances. The spellings are c++filt's for what nvcc 13.0 emits."""
+
+import pytest
+
+from tests.lower.support import kernels
+
+KERNELS = """
+template <class T> __global__ void k(T *data) {}
+template <int N, bool B = false> __global__ void n() {}
+"""
+CASES = {
+    "deduced": ("void f(float *a, const double *b) { k<<<1, 1>>>(a); k<int><<<1, 1>>>(0); }", "k<float>; k<int>"),
+    "typedef": ("typedef unsigned long long u64; void f(u64 *a) { k<<<1, 1>>>(a); }", "k<unsigned long long>"),
+    "explicit instantiation": (
+        "template __global__ void k(half *); template __global__ void n<3>();",
+        "k<__half>; n<3, false>",
+    ),
+    "through host templates": (
+        """template <int N> void g() { if constexpr (N < 8) { n<N, N == 2><<<1, 1>>>(); g<2 * N>(); } }
+        void f() { g<2>(); }""",
+        "n<2, true>; n<4, false>",
+    ),
+    "branch not taken": (
+        "void f() { int a = 1; if (a == 2) n<2><<<1, 1>>>(); a ? (void)0 : n<3><<<1, 1>>>(); }",
+        "n<2, false>; n<3, false>",
+    ),
+    "after a return": (
+        "void f(int a) { switch (a) { case 1: return; n<1><<<1, 1>>>(); default: throw 1; } n<2><<<1, 1>>>(); }",
+        "n<1, false>; n<2, false>",
+    ),
+    "switch macro": (
+        """#define SWITCH(c, NAME, ...) [&] { if (c) { constexpr static bool NAME = true; return __VA_ARGS__(); } \\
+            else { constexpr static bool NAME = false; return __VA_ARGS__(); } }()
+        void f(bool a, bool b) { SWITCH(a, A, [&] { SWITCH(b, B, [&] {
+            auto kernel = &n<A + 1, B>; kernel<<<1, 1>>>(); }); }); }""",
+        "n<1, false>; n<1, true>; n<2, false>; n<2, true>",
+    ),
+    "generic lambda": (
+        """template <class F> void dispatch(int t, F f) { if (t) f(float{}); else f(int{}); }
+        void f(void *p, int t) { dispatch(t, [&](auto tag) { using T = decltype(tag); k<<<1, 1>>>((T *)p); }); }""",
+        "k<float>; k<int>",
+    ),
+    "constants as types": (
+        """template <int N> using Int = std::integral_constant<int, N>;
+        void f() { auto run = [&](auto size) { n<size.value><<<1, 1>>>(); n<size() + 1><<<1, 1>>>(); };
+            run(Int<4>{}); }""",
+        "n<4, false>; n<5, false>",
+    ),
+    "index sequence": (
+        """template <size_t... I> void g(std::index_sequence<I...>) { (n<I><<<1, 1>>>(), ...); }
+        void f() { g(std::make_index_sequence<2>()); }""",
+        "n<0, false>; n<1, false>",
+    ),
+    "table of kernels": ("void (*table[])() = {n<1>, &n<2>};", "n<1, false>; n<2, false>"),
+    "static table": (
+        "void f(int i) { static void (*const table[])() = {n<1>, n<2>}; table[i]<<<1, 1>>>(); }",
+        "n<1, false>; n<2, false>",
+    ),
+    "table of launchers": (
+        """template <class T> void g(void *p) { k<<<1, 1>>>((T *)p); }
+        typedef void (*Launcher)(void *);
+        Launcher pick(int t) { static Launcher all[2][1] = {{g<int>}, {g<char>}}; return t ? all[t][0] : g<float>; }""",
+        "k<char>; k<float>; k<int>",
+    ),
+    "launcher deduced from a pointer's type": (
+        """template <int N, class T> void g(T *p) { k<<<1, N>>>(p); }
+        template <class T> using Launcher = void (*)(T *);
+        Launcher<half> pick() { return g<32>; }
+        void f() { void (*launch)(short *) = g<64>; }""",
+        "k<__half>; k<short>",
+    ),
+    "class instantiation": (
+        """template <class T> struct Layer { T *p; void forward(); void backward() { n<sizeof(T)><<<1, 1>>>(); } };
+        template <class T> void Layer<T>::forward() { k<<<1, 1>>>(p); }
+        template class Layer<double>;
+        template void Layer<float>::forward();""",
+        "k<double>; k<float>; n<8, false>",
+    ),
+    "virtual member": (
+        """struct Base { virtual void run() = 0; };
+        template <class T> struct Op : Base { T *p; void run() override { k<<<1, 1>>>(p); } };
+        Base *make(int t) { if (t) return new Op<float>; static Op<int> one;
+            return std::make_unique<Op<char>>().release(); }""",
+        "k<char>; k<float>; k<int>",
+    ),
+    "specialised functor": (
+        """template <class T> struct Run;
+        template <> struct Run<int> { struct Inner { void operator()(int *p) { k<<<1, 1>>>(p); } }; };""",
+        "k<int>",
+    ),
+    "constructor and destructor": (
+        """template <class T> struct Buffer { T *p; Buffer() { k<<<1, 1>>>(p); } ~Buffer() { n<1><<<1, 1>>>(); } };
+        void f() { Buffer<long> b; }""",
+        "k<long>; n<1, false>",
+    ),
+    "containers": (
+        """void f(std::vector<int> &v, std::unique_ptr<short[]> &u, std::vector<std::vector<char>> &w) {
+            thrust::device_vector<double> d(4);
+            k<<<1, 1>>>(thrust::raw_pointer_cast(d.data())); k<<<1, 1>>>(&v[0]); k<<<1, 1>>>(u.get());
+            for (auto &row : w) k<<<1, 1>>>(row.data());
+        }""",
+        "k<char>; k<double>; k<int>; k<short>",
+    ),
+    "smart pointer to a launcher": (
+        """template <class T> struct Net { T *p; void run() { k<<<1, 1>>>(p); } };
+        void f() { auto net = std::make_shared<Net<float>>(); net->run(); }""",
+        "k<float>",
+    ),
+    "tensors": (
+        """void f(torch::Tensor x) {
+            AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "f", ([&] { k<<<1, 1>>>(x.data_ptr<scalar_t>()); }));
+        }""",
+        "k<c10::Half>; k<double>; k<float>",
+    ),
+    "runtime calls": (
+        """void f() { int b; cudaOccupancyMaxActiveBlocksPerMultiprocessor(&b, n<1>, 1, 0);
+            cudaLaunchKernel((void *)n<2>, 1, 1, nullptr, 0, 0); }""",
+        "n<1, false>; n<2, false>",
+    ),
+    "large helper": (
+        """template <class T> struct Array { T *p; T *get() { return p; } operator T *() { return p; } };
+        template <class T> auto view(Array<T> &a) { %s return a.get(); }
+        void f(Array<int> a) { k<<<1, 1>>>(view(a)); }"""
+        % ("check(a.p, 1, 2, 3);" * 40),
+        "k<int>",
+    ),
+    "launched by a kernel": ("__global__ void parent(int *p) { k<<<1, 1>>>(p); }", "k<int>; parent"),
+    "classes and enumerators": (
+        """namespace a { enum class Mode { x, y }; template <class T, unsigned N> struct Tile {};
+        template <Mode M, class T, long L, char C> __global__ void m() {} }
+        void f() { a::m<a::Mode::y, a::Tile<a::Tile<half2, 2>, 1>, -3, 'a'><<<1, 1>>>(); }""",
+        "a::m<(a::Mode)1, a::Tile<a::Tile<__half2, 2u>, 1u>, -3l, (char)97>",
+    ),
+    "functions": (
+        """__device__ float g(const float *x, float *const *y);
+        static __device__ float s(const float *x, float *const *y);
+        namespace in { template <class T> __device__ T h(const T *x, T *const *y); }
+        template <float (*F)(const float *, float *const *)> __global__ void t() {}
+        void f() { t<g><<<1, 1>>>(); t<s><<<1, 1>>>(); t<in::h<float>><<<1, 1>>>(); }""",
+        "t<&(float in::h<float>(float const*, float* const*))>; t<&(g(float const*, float* const*))>; t<&s>",
+    ),
+    "packs": (
+        """template <class... A> __global__ void p(A... a) {}
+        template <class... A> void g(A &&...a) { p<<<1, 1>>>(std::forward<A>(a)...); }
+        void f(float *x) { g(x, 1, 2.0); }""",
+        "p<float*, int, double>",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_instances(case):
+    source, expected = CASES[case]
+    assert "; ".join(sorted(kernels(KERNELS + source))) == expected
