@@ -2,6 +2,6 @@
 
 from cuda_lsp.analysis.analyzer import Analyzer
 from cuda_lsp.analysis.residency import with_occupancy
-from cuda_lsp.lower.context import Cancelled
+from cuda_lsp.budget import Cancelled
 
 __all__ = ["Analyzer", "Cancelled", "with_occupancy"]

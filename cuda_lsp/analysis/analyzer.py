@@ -1,30 +1,25 @@
 """The entry to the analysis. It reads no disk and starts no process."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from functools import partial
 
-from cuda_lsp.analysis import describe, launches, residency
-from cuda_lsp.analysis.view import Measured, View
-from cuda_lsp.hardware import architecture
+from cuda_lsp import budget
+from cuda_lsp.analysis import launches
+from cuda_lsp.analysis.catalog import Catalog, Key, Share
+from cuda_lsp.analysis.measured import Measured, Signature, signature
+from cuda_lsp.analysis.reach import Reach
+from cuda_lsp.analysis.view import Outcome, View, is_searched
 from cuda_lsp.lower.context import Options
-from cuda_lsp.report import Details, Figures, Function, Note, Report
+from cuda_lsp.lower.host import GaveUp
+from cuda_lsp.report import Note, Report
+from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.settings import Settings
+from cuda_lsp.syntax import Item, Reader, Unit
 from cuda_lsp.syntax import Options as SyntaxOptions
-from cuda_lsp.syntax import Reader, Unit
 
 Read = Callable[[str], str | None]
-Identity = tuple[str, tuple[str, ...]]  # an instance, and its parameters
-# One target group's share of a function: its view, targets, measurement, and whether real code instantiates it.
-Share = tuple[View, tuple[str, ...], Measured, bool]
-
-
-@dataclass(slots=True)
-class _File:
-    settings: Settings
-    views: dict[str | None, View] = field(default_factory=dict)  # by first target; None is the host's
-    described: dict[Identity, tuple[object, Function]] = field(default_factory=dict)
-    occupied: dict[Identity, tuple[Function, object, Function]] = field(default_factory=dict)
-    last_good: dict[Identity, Function] = field(default_factory=dict)
+_Units = dict[str | None, Unit]  # by target; None is the host
 
 
 class Analyzer:
@@ -45,135 +40,161 @@ class Analyzer:
         settings: Settings,
         read: Read,
         *,
-        cancelled: Callable[[], bool] = bool,
+        cancelled: Callable[[], bool] = budget.never,
         context: str | None = None,
     ) -> Report:
         """A report with no diagnostics yet. `context` is a source file that includes this header.
 
         `read` gives a header's text. Raises Cancelled once `cancelled` says so.
         """
-        file = self._files.get(path)
-        if file is None or file.settings != settings:
-            file = self._files[path] = _File(settings)
-        units = self._units(path, text, settings, read, context)
-        lowering = Options(settings.debug, settings.fast_math)
-        file.views = {key: file.views.get(key) or View(lowering) for key in units}
-        shares: dict[Identity, list[Share]] = {}
-        notes = list(next(iter(units.values()))[0].notes)
-        for key, (unit, targets) in units.items():
-            view = file.views[key]
-            view.update(unit, path, cancelled)
-            functions, more = view.functions(path, cancelled) if targets else ([], [])
-            notes += more
-            for measured, instantiated in functions:
-                shares.setdefault(measured.identity, []).append((view, targets, measured, instantiated))
-        host = file.views.get(None) or next(iter(file.views.values()))
-        described = self._describe(file, shares)
-        found = launches.launches(host.unit, host.findings, described)
-        functions_ = self._occupy(file, described, residency.shapes_by_kernel(found))
-        if context is not None:
-            functions_ = [function for function in functions_ if function.span.path == path]
+
+        def source(name: str) -> str | None:
+            return text if name == path else read(name)
+
+        with budget.for_file(cancelled):
+            units = self._units(context, settings, source) if context else {}
+            is_included = any(path in unit.sources for unit in units.values())
+            if not is_included:
+                units = self._units(path, settings, source)
+            options, file = Options(settings.debug, settings.fast_math), self._files.get(path)
+            if file is None or file.first.options != options:
+                file = self._files[path] = _File(View(path, units[settings.arch[0]], options), settings)
+            return file.report(units, settings, own_only=is_included)
+
+    def _units(self, main: str, settings: Settings, source: Read) -> _Units:
+        """The first target's reading, and the others' if they can differ."""
+        text, units = source(main), _Units()
+        for arch in (*settings.arch, None) if text is not None else ():
+            budget.checkpoint()
+            units[arch] = self._reader.read(main, text or "", _syntax_options(settings, arch), source)
+            if not units[settings.arch[0]].uses_arch:
+                break
+        return units
+
+
+def _syntax_options(settings: Settings, arch: str | None) -> SyntaxOptions:
+    return SyntaxOptions(
+        include=settings.include,
+        define=settings.define,
+        undefine=settings.undefine,
+        force_include=settings.force_include,
+        std=settings.std,
+        arch=arch,
+        debug=settings.debug,
+        fast_math=settings.fast_math,
+        relocatable=settings.relocatable,
+    )
+
+
+class _File:
+    """The first target's view does the work. Another is made only for what `__CUDA_ARCH__` changes."""
+
+    def __init__(self, first: View, settings: Settings) -> None:
+        self.first = first
+        self._others: dict[str | None, View] = {}
+        self._catalog = Catalog(settings)
+
+    def report(self, units: _Units, settings: Settings, *, own_only: bool) -> Report:
+        if settings != self._catalog.settings:
+            self._catalog = Catalog(settings)
+        first, catalog, path = self.first, self._catalog, self.first.path
+        first.update(units[settings.arch[0]])
+        outcomes = self._outcomes(units, settings.arch)
+        host = self._host(units.get(None))
+        views = [view for view, _, _ in outcomes]
+        self._others = {key: view for key, view in self._others.items() if view is host or view in views}
+        held = {instance for _, _, outcome in outcomes for instance in outcome.held}
+        catalog.update(_shares(outcomes), views, held)
+        launched = launches.launches(host.unit, host.findings, catalog.kernels())
+        functions = [function for function in catalog.functions(launched) if function.span.path == path or not own_only]
+        functions.sort(key=lambda function: (function.span.path != path, function.span, function.instance))
+        notes = [
+            *(Note(*note) for unit in units.values() for note in unit.notes),
+            *(note for _, _, outcome in outcomes for note in outcome.notes),
+            *catalog.notes,
+            *_searches_given_up(host),
+        ]
         return Report(
             path=path,
             targets=settings.arch,
-            functions=tuple(sorted(functions_, key=lambda function: (function.span.path != path, function.span))),
-            launches=tuple(launch for launch in found if context is None or launch.span.path == path),
+            functions=tuple(functions),
+            launches=tuple(launch for launch in launched if launch.span.path == path or not own_only),
             allocations=tuple(launches.allocations(host.unit, host.findings)),
-            notes=tuple(Note(*note) for note in dict.fromkeys(notes)),
-            missing_headers=tuple(dict.fromkeys(name for unit, _ in units.values() for name in unit.missing_headers)),
-            sources={name: source for unit, _ in units.values() for name, source in unit.sources.items()},
+            notes=tuple(dict.fromkeys(notes)),
+            missing_headers=tuple(dict.fromkeys(name for unit in units.values() for name in unit.missing_headers)),
+            sources={name: source for unit in units.values() for name, source in unit.sources.items()},
         )
 
-    def _units(
-        self, path: str, text: str, settings: Settings, read: Read, context: str | None
-    ) -> dict[str | None, tuple[Unit, tuple[str, ...]]]:
-        """A unit for each group of targets that see the same code, and one for the host if it sees other code."""
-        main, main_text = path, text
-        if context is not None and (including := read(context)) is not None:
-            main, main_text = context, including
+    def _outcomes(self, units: _Units, targets: tuple[str, ...]) -> list[tuple[View, list[str], Outcome]]:
+        """A view for each group of targets that see the same functions."""
+        first = self.first
+        groups: dict[tuple[Item, ...], list[str]] = {}
+        for arch in targets:
+            groups.setdefault(units.get(arch, first.unit).items, []).append(arch)
+        alike, *others = groups.values()
+        outcomes = [(first, alike, first.functions(self._catalog))]
+        for group in others:
+            unit = units[group[0]]
+            reach = Reach.between(first.unit, unit)
+            if any(self._matters(item, unit) for item in reach.items) or first.calls_indirectly:
+                view = self._other(group[0], unit)
+                outcomes.append((view, group, view.functions(self._catalog, partial(_borrow, _lent(first), reach))))
+            else:
+                alike += group
+        return outcomes
 
-        def unit_for(arch: str | None) -> Unit:
-            options = SyntaxOptions(
-                settings.include,
-                settings.define,
-                settings.undefine,
-                settings.force_include,
-                settings.std,
-                arch,
-                settings.debug,
-                settings.fast_math,
-                settings.relocatable,
-            )
-            return self._reader.read(main, main_text, options, lambda name: text if name == path else read(name))
+    def _matters(self, item: Item, unit: Unit) -> bool:
+        """Whether a difference in an item can show in the functions reported."""
+        if item.is_kernel or is_searched(item, self.first.relevant):
+            return True
+        return item.is_device and (unit if item in unit else self.first.unit).path(item) == self.first.path
 
-        first = unit_for(settings.arch[0])
-        if path not in first.sources:
-            return self._units(path, text, settings, read, None)
-        if not first.uses_arch:
-            return {settings.arch[0]: (first, settings.arch)}
-        groups: dict[str | None, tuple[Unit, tuple[str, ...]]] = {settings.arch[0]: (first, settings.arch[:1])}
-        for arch in settings.arch[1:]:
-            unit = unit_for(arch)
-            key = next((key for key, (other, _) in groups.items() if other.items == unit.items), arch)
-            groups[key] = groups[key][0] if key in groups else unit, (*groups.get(key, (unit, ()))[1], arch)
-        host = unit_for(None)
-        if any(
-            not (item.is_kernel or item.is_device) or "__host__" in item.identifiers or "constexpr" in item.identifiers
-            for item in set(host.items) ^ set(first.items)
-        ):
-            groups[None] = host, ()
-        return groups
+    def _host(self, unit: Unit | None) -> View:
+        """Launches are found in the code that the host's compiler sees."""
+        first = self.first
+        if unit and any(is_searched(item, first.relevant) for item in Reach.between(first.unit, unit).items):
+            return self._other(None, unit)
+        return first
 
-    def _describe(self, file: _File, shares: dict[Identity, list[Share]]) -> dict[Identity, Function]:
-        described = {}
-        for identity, parts in shares.items():
-            stamp = [
-                (measured, targets, instantiated, *map(view.unit.placement, measured.items))
-                for view, targets, measured, instantiated in parts
-            ]
-            earlier = file.described.get(identity)
-            described[identity] = (
-                earlier if earlier and earlier[0] == stamp else (stamp, self._function(file, identity, parts))
-            )
-        file.described = described
-        functions = {identity: function for identity, (_, function) in described.items()}
-        good = {identity: function for identity, function in functions.items() if not shares[identity][0][2].is_broken}
-        file.last_good = {
-            identity: file.last_good[identity] for identity in functions.keys() & file.last_good.keys()
-        } | good
-        return functions
-
-    def _function(self, file: _File, identity: Identity, parts: list[Share]) -> Function:
-        view, _, measured, instantiated = parts[0]
-        good = file.last_good.get(identity)
-        if good is not None and measured.is_broken:
-            return _as_stale(describe.function(view.unit, measured, {}, instantiated), good)
-        figures: dict[str, Figures] = {}
-        for part, targets, found, _ in parts:
-            details = describe.details(part.unit, found)
-            for arch in targets:
-                figures[arch] = describe.figures(part.unit, found, architecture(arch), file.settings, details)
-        ordered = {arch: figures[arch] for arch in file.settings.arch if arch in figures}
-        return describe.function(view.unit, measured, ordered, instantiated)
-
-    def _occupy(
-        self, file: _File, functions: dict[Identity, Function], shapes: dict[Identity, tuple[residency.Shape, ...]]
-    ) -> list[Function]:
-        occupied = {}
-        for identity, function in functions.items():
-            earlier, launched = file.occupied.get(identity), shapes.get(identity, ())
-            is_current = earlier is not None and earlier[0] is function and earlier[1] == launched
-            occupied[identity] = (
-                earlier if earlier and is_current else (function, launched, residency.occupied(function, launched))
-            )
-        file.occupied = occupied
-        return [function for _, _, function in occupied.values()]
+    def _other(self, arch: str | None, unit: Unit) -> View:
+        if arch not in self._others:
+            self._others[arch] = View(self.first.path, unit, self.first.options)
+        self._others[arch].update(unit)
+        return self._others[arch]
 
 
-def _as_stale(current: Function, good: Function) -> Function:
-    """The last good figures at the function's present position. What they said of single lines no longer holds."""
-    targets = {
-        arch: replace(figures, peak_line=None, details=Details(bounds=figures.details.bounds))
-        for arch, figures in good.targets.items()
-    }
-    return replace(current, targets=targets, unknowns=good.unknowns, stale=True)
+def _lent(view: View) -> dict[Signature, Measured]:
+    results = (result for result in view.measured.values() if isinstance(result, Measured))
+    return {result.signature: result for result in results if not result.facts.calls_indirectly}
+
+
+def _borrow(lent: dict[Signature, Measured], reach: Reach, instance: Instance) -> Measured | None:
+    """The first target's measurement, if the difference between the targets cannot show in it."""
+    if reach.touches(instance):
+        return None
+    found = lent.get(signature(instance))
+    is_same = found is not None and found.instance.definition.declaration.at == instance.definition.declaration.at
+    return found if is_same and "{lambda}" not in instance.spelling else None
+
+
+def _shares(outcomes: list[tuple[View, list[str], Outcome]]) -> dict[Key, list[Share]]:
+    shares: dict[Key, list[Share]] = {}
+    for view, group, outcome in outcomes:
+        targets, counts = tuple(group), Counter[Signature]()
+        for measured, instantiated in outcome.functions.items():
+            number = counts.get(measured.signature, 0)
+            counts[measured.signature] = number + 1
+            parts = shares.setdefault((measured.signature, number), [])
+            if parts and parts[0].measured is measured:
+                parts[0] = parts[0]._replace(targets=parts[0].targets + targets)
+            else:
+                parts.append(Share(view, targets, measured, instantiated))
+    return shares
+
+
+def _searches_given_up(view: View) -> list[Note]:
+    return [
+        Note(view.unit.span(finding.at), f"Kernels and launches may be missed here: {finding.reason}.")
+        for finding in view.findings
+        if type(finding) is GaveUp and finding.at.item in view.unit
+    ]

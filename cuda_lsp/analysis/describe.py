@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cuda_lsp.analysis.view import Measured
-from cuda_lsp.estimate import Estimate, Limits, estimate, is_calibrated, register_cap
+from cuda_lsp.analysis.measured import Measured
+from cuda_lsp.analysis.places import Places
+from cuda_lsp.estimate import Limits, estimate, is_calibrated, register_cap
 from cuda_lsp.hardware import Architecture
 from cuda_lsp.lower import device, promotions
 from cuda_lsp.lower.operands import Declared
@@ -23,34 +24,34 @@ from cuda_lsp.report import (
     Variable,
 )
 from cuda_lsp.settings import Settings
-from cuda_lsp.syntax import Unit, ast
+from cuda_lsp.syntax import ast
 
 _FIRST_MERGING = 30  # compilers for earlier targets expanded every call, equal or not
 
 
-def argument(unit: Unit, at: ast.Tokens) -> Argument:
+def argument(unit: Places, at: ast.Tokens) -> Argument:
     return Argument(unit.span(at), not unit.is_exact(at))
 
 
-def _before(unit: Unit, at: ast.Tokens) -> Argument:
+def _before(unit: Places, at: ast.Tokens) -> Argument:
     """The empty span in front of a token."""
     first = at._replace(last=at.first)
     return Argument(unit.span(first).start(), not unit.is_exact(first))
 
 
-def function(unit: Unit, measured: Measured, targets: dict[str, Figures], instantiated: bool) -> Function:
+def function(unit: Places, measured: Measured, targets: dict[str, Figures], instantiated: bool) -> Function:
     instance = measured.instance
     declaration = instance.definition.declaration
     return Function(
         name=instance.definition.name,
-        instance=instance.spelling,
+        instance=measured.signature.instance,
         kind="kernel" if instance.definition.is_kernel else "device",
         span=unit.span(_last_identifier(declaration.name)),
         extent=unit.span(declaration.at),
         attribute_site=_before(unit, declaration.name.at),
         targets=targets,
         unknowns=measured.facts.unknowns,
-        parameters=tuple(type_.spelling for _, type_ in instance.parameters),
+        parameters=measured.signature.parameters,
         instantiated=instantiated,
     )
 
@@ -67,10 +68,10 @@ def limits_of(facts: device.Facts, settings: Settings) -> Limits:
     return Limits(threads, blocks, max_registers, settings.max_registers, facts.shared_bytes, settings.debug)
 
 
-def figures(unit: Unit, measured: Measured, target: Architecture, settings: Settings, details: Details) -> Figures:
+def figures(unit: Places, measured: Measured, target: Architecture, settings: Settings, details: Details) -> Figures:
     facts, limits = measured.facts, limits_of(measured.facts, settings)
     result = measured.estimates.get((target.name, limits))
-    if not isinstance(result, Estimate):
+    if result is None:
         result = measured.estimates[target.name, limits] = estimate(
             measured.profile.features, target, limits, len(facts.unknowns)
         )
@@ -103,7 +104,7 @@ def figures(unit: Unit, measured: Measured, target: Architecture, settings: Sett
     )
 
 
-def details(unit: Unit, measured: Measured) -> Details:
+def details(unit: Places, measured: Measured) -> Details:
     """What lies in the prelude is left out: the user can neither see nor change it."""
     facts = measured.facts
     return Details(
@@ -146,14 +147,14 @@ def _name(variable: Declared) -> str:
     return variable.name.parts[-1].identifier
 
 
-def _bounds(unit: Unit, attribute: device.Attribute | None) -> Bounds | None:
+def _bounds(unit: Places, attribute: device.Attribute | None) -> Bounds | None:
     if attribute is None or not attribute.values or (threads := attribute.values[0]) is None:
         return None
     written = tuple(argument(unit, node.at) for node in attribute.node.arguments)
     return Bounds(threads, (*attribute.values, None)[1], unit.span(attribute.node.at), written)
 
 
-def _pressure(unit: Unit, measured: Measured) -> tuple[tuple[int, int], ...]:
+def _pressure(unit: Places, measured: Measured) -> tuple[tuple[int, int], ...]:
     lines: dict[int, int] = {}
     for site, count in measured.profile.by_site.items():
         if isinstance(site, ast.Tokens) and site.item in unit:
@@ -162,7 +163,7 @@ def _pressure(unit: Unit, measured: Measured) -> tuple[tuple[int, int], ...]:
     return tuple(sorted(lines.items()))
 
 
-def _variables(unit: Unit, measured: Measured) -> Iterator[Variable]:
+def _variables(unit: Places, measured: Measured) -> Iterator[Variable]:
     """Each copy of an unrolled or inlined declaration is a variable of its own until here."""
     profile = measured.profile
     copies: dict[ast.Name, list[Declared]] = {}
@@ -190,7 +191,7 @@ def _body_start(measured: Measured) -> int:
     return definition.declaration.body.at.first if definition.is_kernel and definition.declaration.body else 0
 
 
-def _inlined(unit: Unit, callee: device.Callee) -> Inlined:
+def _inlined(unit: Places, callee: device.Callee) -> Inlined:
     declaration = callee.definition.declaration
     item, first, _ = declaration.at
     head = item.tokens[first : declaration.name.at.first]
@@ -207,6 +208,6 @@ def _inlined(unit: Unit, callee: device.Callee) -> Inlined:
     )
 
 
-def _promotion(unit: Unit, promotion: promotions.Promotion) -> Promotion:
+def _promotion(unit: Places, promotion: promotions.Promotion) -> Promotion:
     literals, calls = (tuple(argument(unit, at) for at in causes) for causes in (promotion.literals, promotion.calls))
     return Promotion(unit.span(promotion.expression), literals, calls, promotion.instructions)

@@ -3,11 +3,12 @@
 import logging
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
-from cuda_lsp.lower.context import Cancelled, TooComplex
+from cuda_lsp import budget
 
-# Python calls take no C stack, so this only bounds how deep templates, calls and expressions may nest together.
+# Bounds how deep templates, calls and expressions may nest together, and with that the C stack.
 RECURSION_LIMIT = 12_000
 RERAISE = False  # the tests set this, so that a fault of ours cannot hide behind a note
 
@@ -15,18 +16,21 @@ _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
 
-class Failure(str):
-    """Why something could not be analysed."""
+@dataclass(frozen=True, slots=True)
+class Failure:
+    reason: str
 
 
 def guarded(work: Callable[[], _Result]) -> _Result | Failure:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+    if sys.getrecursionlimit() < RECURSION_LIMIT:
+        sys.setrecursionlimit(RECURSION_LIMIT)
     try:
-        return work()
-    except Cancelled:
+        with budget.for_function():
+            return work()
+    except budget.Cancelled:
         raise
-    except TooComplex as limit:
-        return Failure(limit)
+    except budget.OverLimit as limit:
+        return Failure(str(limit))
     except RecursionError:
         return Failure("its templates, calls or expressions nest too deeply")
     except Exception as error:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
 from cuda_lsp.hardware import architecture, occupancy
 from cuda_lsp.report import Figures, Function, Launch, Report
 
 Shape = tuple[int, int]  # threads, and bytes of dynamic shared memory
+_FIELDS = "block_size", "dynamic_shared_bytes", "blocks_per_sm", "occupancy", "limited_by"
 
 
 def shapes_by_kernel(launches: Sequence[Launch]) -> dict[tuple[str, tuple[str, ...]], tuple[Shape, ...]]:
@@ -32,11 +35,8 @@ def occupied(function: Function, shapes: Sequence[Shape]) -> Function:
     if function.kind != "kernel":
         return function
     targets = {arch: _occupied(arch, figures, shapes) for arch, figures in function.targets.items()}
-    return (
-        function
-        if all(targets[arch] is function.targets[arch] for arch in targets)
-        else replace(function, targets=targets)
-    )
+    is_same = all(targets[arch] is function.targets[arch] for arch in targets)
+    return function if is_same else replace(function, targets=targets)
 
 
 def _occupied(arch: str, figures: Figures, shapes: Sequence[Shape]) -> Figures:
@@ -44,26 +44,13 @@ def _occupied(arch: str, figures: Figures, shapes: Sequence[Shape]) -> Figures:
     if not shapes and bounds is not None and 0 < bounds.threads <= architecture(arch).max_threads_per_block:
         shapes = [(bounds.threads, 0)]
     if not shapes:
-        return figures
+        return _with(figures, (None, 0, None, None, ()))
     # The largest block is the one that asks most of an SM, and the one that a bound must allow.
     threads, dynamic = max(shapes)
-    result = occupancy(
-        arch, registers=figures.registers, block_size=threads, shared_bytes=figures.shared_bytes + dynamic
-    )
-    new = threads, dynamic, result.blocks_per_sm, result.occupancy, result.limited_by
-    if new == (
-        figures.block_size,
-        figures.dynamic_shared_bytes,
-        figures.blocks_per_sm,
-        figures.occupancy,
-        figures.limited_by,
-    ):
-        return figures
-    return replace(
-        figures,
-        block_size=threads,
-        dynamic_shared_bytes=dynamic,
-        blocks_per_sm=new[2],
-        occupancy=new[3],
-        limited_by=new[4],
-    )
+    fit = occupancy(arch, registers=figures.registers, block_size=threads, shared_bytes=figures.shared_bytes + dynamic)
+    return _with(figures, (threads, dynamic, fit.blocks_per_sm, fit.occupancy, fit.limited_by))
+
+
+def _with(figures: Figures, values: tuple[Any, ...]) -> Figures:
+    is_same = attrgetter(*_FIELDS)(figures) == values
+    return figures if is_same else replace(figures, **dict(zip(_FIELDS, values, strict=True)))

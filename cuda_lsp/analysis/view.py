@@ -1,156 +1,214 @@
 """One reading of a translation unit, for the targets that see the same code, and all that is cached about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import partial
 
+from cuda_lsp import budget
 from cuda_lsp.analysis import instances
 from cuda_lsp.analysis.guard import Failure, guarded
-from cuda_lsp.estimate import Profile, profile
+from cuda_lsp.analysis.half_typed import HalfTyped
+from cuda_lsp.analysis.measured import Measured, signature
+from cuda_lsp.estimate import profile
 from cuda_lsp.lower import device, host, new_program
-from cuda_lsp.lower.context import Cancelled, Options
-from cuda_lsp.lower.host import Finding, KernelUse
-from cuda_lsp.semantics.entities import Definition, Instance
-from cuda_lsp.syntax import Item, Unit
-from cuda_lsp.text import LineIndex, Span
+from cuda_lsp.lower.context import Options
+from cuda_lsp.lower.host import Finding, GaveUp, KernelUse
+from cuda_lsp.report import Note
+from cuda_lsp.semantics import overloads
+from cuda_lsp.semantics.entities import Definition, Instance, Overloads, resolved
+from cuda_lsp.syntax import Item, Unit, ast
+from cuda_lsp.text import LineIndex
 
 MOST_INSTANCES = 200  # of one kernel template
 
-
-@dataclass(slots=True, eq=False)
-class Measured:
-    """What is known of a function whatever the target, and wherever its text stands."""
-
-    instance: Instance
-    facts: device.Facts
-    profile: Profile
-    items: tuple[Item, ...]  # those that its positions refer to
-    identity: tuple[str, tuple[str, ...]]  # its spelling and its parameters'
-    is_broken: bool  # some of its code, or its callees', does not parse
-    estimates: dict[object, object] = field(default_factory=dict)
+_NOTHING = instances.Contents()
 
 
-def measure(instance: Instance, options: Options, cancelled: Callable[[], bool]) -> Measured:
-    graph, facts = device.lower(instance, options, cancelled)
-    measured = profile(graph)
-    nodes = [
-        instance.definition.declaration,
-        *(attribute.node for attribute in (facts.launch_bounds, facts.max_registers) if attribute),
-        *(callee.definition.declaration for callee in facts.callees),
-        *(inlined.definition.declaration for inlined in facts.instances),
-        *(member.definition.declaration for recursion in facts.recursions for member in recursion.cycle),
-    ]
-    items = tuple(dict.fromkeys(node.at.item for node in nodes))
-    identity = instance.spelling, tuple(type_.spelling for _, type_ in instance.parameters)
-    return Measured(instance, facts, measured, items, identity, any(item.broken for item in items))
+@dataclass(slots=True)
+class Outcome:
+    """The functions of one view."""
+
+    functions: dict[Measured, bool] = field(default_factory=dict)  # with whether real code instantiates each
+    held: set[str] = field(default_factory=set)  # instances left unmeasured, since half-typed code affects them
+    notes: list[Note] = field(default_factory=list)
+
+
+def measure(instance: Instance, options: Options) -> Measured:
+    budget.checkpoint()
+    graph, facts = device.lower(instance, options)
+    return Measured(instance, signature(instance), facts, profile(graph))
 
 
 class View:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, path: str, unit: Unit, options: Options) -> None:
+        self.path = path
+        self.unit = unit
         self.options = options
-        self.program = new_program()
         self.findings: list[Finding] = []
-        self.kernels: dict[host.KernelKey, Definition] = {}
-        self.unit: Unit
-        self._relevant: frozenset[str] = frozenset()
+        self.relevant: frozenset[str] = frozenset()  # the kernels' names, and all that leads to one
+        self.half_typed = HalfTyped()
+        self.measured: dict[Instance, Measured | Failure] = {}
+        self._program = new_program()
         self._contents: dict[Item, instances.Contents] = {}
-        self._measured: dict[Instance, Measured | Failure] = {}
+        self._kernels: list[Definition] = []
         self._device: list[Instance] = []
 
-    def update(self, unit: Unit, path: str, cancelled: Callable[[], bool]) -> None:
+    @property
+    def calls_indirectly(self) -> bool:
+        return any(map(_calls_indirectly, self.measured.values()))
+
+    def update(self, unit: Unit) -> None:
         """Take new text, and search its host code."""
-        self.unit = unit
-        stale = self.program.update(unit.items)
-        if any(not item.is_kernel or item not in self._contents or item not in unit for item in stale):
-            relevant = instances.relevant_names(unit.items)
-            gained, self._relevant = relevant ^ self._relevant, relevant
-            stale |= {item for item in self._contents if not item.identifiers.isdisjoint(gained)} if gained else set()
+        old, self.unit = self.unit, unit
+        stale = self._program.update(unit.items)
+        self._forget(stale, old)
+        self.half_typed.update(old, unit, stale)
+        self.findings, self._kernels, self._device = [], [], []
+        for item in unit.items:
+            contents = self._contents.get(item) or self._contents.setdefault(item, self._search(item))
+            if contents is not _NOTHING:
+                self.findings += contents.findings
+                self._kernels += contents.kernels
+                self._device += contents.device
+
+    def _forget(self, stale: set[Item], old: Unit) -> None:
         for item in stale:
             self._contents.pop(item, None)
-        self.findings, self.kernels, self._device = [], {}, []
-        for item in unit.items:
-            contents = self._contents.get(item)
-            if contents is None:
-                found = guarded(
-                    partial(instances.contents, self.program, item, unit.path(item) == path, self._relevant, cancelled)
-                )
-                contents = self._contents[item] = instances.Contents() if isinstance(found, Failure) else found
-            self.findings += contents.findings
-            self._device += contents.device
-            for definition in contents.kernels:
-                self.kernels[host.kernel_key(definition)] = definition
+        before, after = ({item.head for item in stale if item in unit} for unit in (old, self.unit))
+        if stale and (old is self.unit or before != after or not all(item.is_kernel for item in stale)):
+            relevant = instances.relevant_names(self.unit.items)
+            changed, self.relevant = relevant ^ self.relevant, relevant
+            if changed:
+                kept = self._contents.items()
+                self._contents = {item: found for item, found in kept if changed.isdisjoint(item.identifiers)}
+        if any(item.is_kernel or item.is_device or item.content.body is None for item in stale):
+            for instance in [instance for instance, result in self.measured.items() if _calls_indirectly(result)]:
+                del self.measured[instance]
 
-    def functions(
-        self, path: str, cancelled: Callable[[], bool]
-    ) -> tuple[list[tuple[Measured, bool]], list[tuple[Span, str]]]:
-        """Each function with whether real code instantiates it, and notes on those left out."""
-        unit, notes = self.unit, []
-        wanted: dict[Instance, bool] = {}
-        uses = [finding for finding in self.findings if type(finding) is KernelUse]
-        for definition, made in instances.kernel_instances(self.kernels, uses).items():
-            wanted |= dict.fromkeys(made[:MOST_INSTANCES], True)
-            if definition.declaration.template and unit.path(definition.declaration.at.item) == path:
-                assumed = self._assumed(definition, has_instances=bool(made))
-                wanted = dict.fromkeys(assumed, False) | wanted
-                if not made and not assumed:
-                    advice = "name its arguments above it, as in `// cuda-lsp: instantiate <float, 128>`"
-                    notes.append(
-                        (
-                            unit.span(definition.declaration.name.at),
-                            f"Nothing instantiates `{definition.name}`: {advice}.",
-                        )
-                    )
-            if len(made) > MOST_INSTANCES:
-                limit = (
-                    f"Only the first {MOST_INSTANCES} of {len(made)} instances of `{definition.name}` are estimated."
-                )
-                notes.append((unit.span(definition.declaration.name.at), limit))
-        wanted |= dict.fromkeys(self._device, True)
-        results = {instance: self._measure(instance, cancelled) for instance in wanted}
-        shown = {instance.definition.declaration for instance in wanted}
-        for result in list(results.values()):  # a template is shown as the first caller instantiates it
-            for instance in () if isinstance(result, Failure) else result.facts.instances:
-                declaration = instance.definition.declaration
-                if declaration not in shown and _stands_alone(instance) and unit.path(declaration.at.item) == path:
-                    shown.add(declaration)
-                    results[instance] = self._measure(instance, cancelled)
-        self._measured = results
-        functions = []
+    def _search(self, item: Item) -> instances.Contents:
+        if not (item.is_kernel or item.is_device or is_searched(item, self.relevant)):
+            return _NOTHING
+        found = guarded(partial(instances.contents, self._program, item, self._is_own(item), self.relevant))
+        if isinstance(found, Failure):
+            return instances.Contents(findings=[GaveUp(ast.Tokens(item, 0, 0), found.reason)])
+        return _NOTHING if found == _NOTHING else found
+
+    def _is_own(self, item: Item) -> bool:
+        return item in self.unit and self.unit.path(item) == self.path
+
+    def functions(self, shown: Container[str], borrow: Callable[[Instance], Measured | None] | None = None) -> Outcome:
+        """`shown` are the instances that have figures to fall back on. `borrow` may spare us lowering one."""
+        outcome = Outcome()
+        wanted = self._wanted(outcome.notes)
+        results: dict[Instance, Measured | Failure] = {}
+        reach = self.half_typed.reach
+
+        def obtain(instance: Instance) -> None:
+            known = self.measured.get(instance) or (borrow(instance) if borrow else None)
+            if known is not None:
+                results[instance] = known
+            elif reach is not None and reach.touches(instance) and instance.spelling in shown:
+                outcome.held.add(instance.spelling)
+            else:  # kept at once, so that cancelling loses one function's work at most
+                results[instance] = self.measured[instance] = guarded(partial(measure, instance, self.options))
+
+        for instance in wanted:
+            obtain(instance)
+        for instance in self._called_templates(results):
+            obtain(instance)
+        self.measured = {instance: self.measured[instance] for instance in results if instance in self.measured}
+        pads = any(map(_uses_dynamic_shared, results.values()))
         for instance, result in results.items():
             if isinstance(result, Failure):
-                notes.append(
-                    (
-                        unit.span(instance.definition.declaration.name.at),
-                        f"`{instance.spelling}` is not estimated: {result}.",
-                    )
-                )
+                outcome.notes.append(self._note(instance.definition, _not_estimated(instance, result)))
             else:
-                functions.append((result, wanted.get(instance, True)))
-        return functions, notes
+                outcome.functions[result.beside_dynamic_shared if pads else result] = wanted.get(instance, True)
+        return outcome
 
-    def _assumed(self, definition: Definition, *, has_instances: bool) -> list[Instance]:
-        unit, at = self.unit, definition.declaration.at
-        text = unit.sources[unit.path(at.item)]
-        written = (
-            instances.named_instances(LineIndex(text).line, unit.line(at._replace(first=0)))
-            if "cuda-lsp:" in text
-            else ()
-        )
+    def _wanted(self, notes: list[Note]) -> dict[Instance, bool]:
+        """Each kernel instance and each device function that is no template, with whether real code makes it."""
+        uses: dict[host.KernelKey, list[KernelUse]] = {}
+        for finding in self.findings:
+            if type(finding) is KernelUse:
+                uses.setdefault(finding.key, []).append(finding)
+        wanted: dict[Instance, bool] = {}
+        for key, definition in {host.kernel_key(definition): definition for definition in self._kernels}.items():
+            if definition.declaration.template is None:
+                wanted[overloads.instance_of(definition, None)] = True
+                continue
+            made = guarded(partial(_instances, definition, uses.get(key, [])))
+            if isinstance(made, Failure):
+                notes.append(self._note(definition, f"`{definition.name}` is not estimated: {made.reason}."))
+                continue
+            if definition.declaration.template and self._is_own(definition.declaration.at.item):
+                wanted |= dict.fromkeys(self._assumed(definition, notes, has_instances=bool(made)), False)
+            if len(made) > MOST_INSTANCES:
+                count = f"{MOST_INSTANCES} of {len(made):,} instances of `{definition.name}`"
+                notes.append(self._note(definition, f"Only the first {count} are estimated."))
+            wanted |= dict.fromkeys(made[:MOST_INSTANCES], True)
+        return wanted | dict.fromkeys(self._device, True)
+
+    def _assumed(self, definition: Definition, notes: list[Note], *, has_instances: bool) -> list[Instance]:
+        """The instances that comments name, else one with the defaults if no code makes any."""
+        text = self.unit.sources.get(self.path, "")
+        written: tuple[str, ...] = ()
+        if "cuda-lsp:" in text:
+            first_line = self.unit.line(definition.declaration.at._replace(first=0))
+            written = instances.named_instances(LineIndex(text).line, first_line)
         found = []
         for arguments in written or (() if has_instances else (None,)):
-            if ("assumed", arguments) not in definition.results:
-                definition.results["assumed", arguments] = guarded(
-                    partial(instances.assumed_instance, definition, arguments)
-                )
-            found.append(definition.results["assumed", arguments])
-        return [instance for instance in found if isinstance(instance, Instance)]
+            key = "assumed", arguments
+            # Written arguments may name anything, and a comment's words are not among its item's.
+            if arguments is not None or key not in definition.results:
+                definition.results[key] = guarded(partial(instances.assumed_instance, definition, arguments))
+            if isinstance(instance := definition.results[key], Instance):
+                found.append(instance)
+        if not found and not has_instances:
+            advice = "name its arguments above it, as in `// cuda-lsp: instantiate <float, 128>`"
+            notes.append(self._note(definition, f"Nothing instantiates `{definition.name}`: {advice}."))
+        return found
 
-    def _measure(self, instance: Instance, cancelled: Callable[[], bool]) -> Measured | Failure:
-        if instance not in self._measured:
-            if cancelled():
-                raise Cancelled
-            self._measured[instance] = guarded(partial(measure, instance, self.options, cancelled))
-        return self._measured[instance]
+    def _called_templates(self, results: dict[Instance, Measured | Failure]) -> list[Instance]:
+        """The file's own device templates, each as its first caller instantiates it."""
+        seen = {instance.definition.declaration.at for instance in results}
+        found = []
+        for result in results.values():
+            for instance in result.facts.instances if isinstance(result, Measured) else ():
+                at = instance.definition.declaration.at
+                if at not in seen and self._is_own(at.item) and guarded(partial(_stands_alone, instance)) is True:
+                    seen.add(at)
+                    found.append(instance)
+        return found
+
+    def _note(self, definition: Definition, message: str) -> Note:
+        return Note(self.unit.span(definition.declaration.name.at), message)
+
+
+def is_searched(item: Item, relevant: frozenset[str]) -> bool:
+    """Whether host code in it may launch, instantiate or allocate something."""
+    return not item.is_kernel and (not relevant.isdisjoint(item.identifiers) or host.is_searched(item.identifiers))
+
+
+def _instances(kernel: Definition, uses: list[KernelUse]) -> list[Instance]:
+    # A launch hands on the prototype's attributes, but launches are not searched again when only a body is edited.
+    peers = resolved(kernel.scope.member(kernel.name))
+    if isinstance(peers, Overloads):
+        overloads.inherit_attributes(kernel, peers.definitions)
+    return instances.kernel_instances({host.kernel_key(kernel): kernel}, uses)[kernel]
+
+
+def _not_estimated(instance: Instance, failure: Failure) -> str:
+    spelling = guarded(lambda: instance.spelling)
+    is_readable = isinstance(spelling, str) and len(spelling) <= 200
+    return f"`{spelling if is_readable else instance.definition.name}` is not estimated: {failure.reason}."
+
+
+def _calls_indirectly(result: Measured | Failure) -> bool:
+    return isinstance(result, Measured) and result.facts.calls_indirectly
+
+
+def _uses_dynamic_shared(result: Measured | Failure) -> bool:
+    return isinstance(result, Measured) and result.facts.uses_dynamic_shared and result.instance.definition.is_kernel
 
 
 def _stands_alone(instance: Instance) -> bool:

@@ -52,10 +52,16 @@ class Unit:
         cut = self.cuts[self._numbers[item]]
         return self.record.files[cut.stream.starts[cut.first] >> FILE_BITS].source.path
 
-    def placement(self, item: Item) -> object:
+    def placement(self, item: Item) -> tuple[object, tuple[int, int]]:
         """Equal in two units only if all of the item's spans are."""
         cut, shift = self._locate(item)
         return cut, self._position(cut, shift, 0)
+
+    def first_line(self, item: Item) -> int | None:
+        """Where the item's text begins, if all of it is in the main file."""
+        cut, shift = self._locate(item)
+        starts = cut.stream.starts[cut.first : cut.stop]
+        return self.record.files[0].source.lines.position(min(starts) + shift)[0] if max(starts) < MAIN_LIMIT else None
 
     def line(self, at: Tokens) -> int:
         return self._position(*self._locate(at.item), at.first)[0]

@@ -1,0 +1,9 @@
+import pytest
+
+from cuda_lsp.analysis import guard
+
+
+@pytest.fixture(autouse=True)
+def faults_are_raised(monkeypatch):
+    """In use, a fault of ours costs one function and gives a note. Here it fails the test."""
+    monkeypatch.setattr(guard, "RERAISE", True)
