@@ -27,6 +27,7 @@ from cuda_lsp.syntax.stream import (
     Use,
     indentation,
 )
+from cuda_lsp.syntax.words import CLOSER
 
 Token = tuple[str, int, int, bool, bool, Home | None]  # text, start, end, follows a space, painted, home
 
@@ -73,6 +74,9 @@ def pragma(start: int, words: list[Token]) -> list[Token]:
     if name not in ("unroll", "nounroll", "pack"):
         return []
     arguments = [("1", start, end, False, False, None)] if name == "nounroll" else words[1:]
+    texts = [*map(_TEXT, arguments)]
+    if any(texts.count(opener) != texts.count(closer) for opener, closer in CLOSER.items()):
+        return []  # half-typed: it must not reach past its line
     return [
         (PACK if name == "pack" else UNROLL, start, name_end, True, False, None),
         ("(", start, name_end, False, False, None),

@@ -188,3 +188,9 @@ def test_the_start_of_a_declaration_does_not_join_the_next(typed, neighbour):
 )
 def test_a_declaration_over_several_lines_is_one_item(source):
     assert [item.broken for item in read(source).items] == [False]
+
+
+@pytest.mark.parametrize("pragma", ["pack(pus", "pack)", "unroll (N", "unroll {"])
+def test_a_half_typed_pragma_ends_with_its_line(pragma):
+    unit = read(f"#pragma {pragma}\nstruct S {{}};\nvoid f() {{\n#pragma {pragma}\n  for (;;);\n}}")
+    assert [(*item.names, item.broken) for item in unit.items] == [("S", False), ("f", False)]
