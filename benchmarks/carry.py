@@ -1,6 +1,6 @@
 """After an edit, is the last measured figure, moved by the estimate's change, nearer the truth than the estimate?
 
-    python -m benchmarks.carry LABELS SOURCES [--edits 250] [--compiler nvcc] [--arch sm_86]
+    python -m benchmarks.carry LABELS SOURCES [--edits 250] [--compiler nvrtc] [--arch sm_86]
 
 Each round makes one seeded edit in each of up to six kernels of a real file, and compiles the file before and after.
 A round that no longer compiles is dropped. Builds are kept in the user's cache, so a second run only analyses.
@@ -16,7 +16,8 @@ from statistics import mean
 from typing import NamedTuple
 
 from benchmarks.accuracy import tolerance
-from benchmarks.compilers import read, sample
+from benchmarks.compilers import read, standalone
+from benchmarks.label import read_units
 from cuda_lsp.analysis import Analyzer
 from cuda_lsp.compiler import Compilers, confirm
 from cuda_lsp.report import Figures, Function, Report
@@ -131,19 +132,20 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("sources", type=Path)
     parser.add_argument("--edits", type=int, default=250)
-    parser.add_argument("--compiler", choices=["nvcc", "nvrtc"], default="nvcc")
+    parser.add_argument("--compiler", choices=["nvcc", "nvrtc"], default="nvrtc")
     parser.add_argument("--arch", default="sm_86")
     args = parser.parse_args()
 
-    files = sample(args.labels, args.sources, 2**31, args.arch)
-    Random(0).shuffle(files)
+    units = [unit for unit in read_units(args.labels) if len({kernel["name"] for kernel in unit["kernels"]}) > 1]
+    Random(0).shuffle(units)
     compilers = Compilers()
     done: list[Trial] = []
     used = 0
-    while files and len(done) < args.edits:
-        _, path, settings = files.pop()
+    for _, path, settings in standalone(units, args.sources, args.arch):
         found = list(trials(compilers, path, replace(settings, compiler=args.compiler)))
         done, used = done + found, used + bool(found)
+        if len(done) >= args.edits:
+            break
     compilers.close()
 
     print(f"{used} files. Mean error in registers, and the share within 4 registers or 15%:")

@@ -11,7 +11,7 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -34,18 +34,22 @@ def read(path: str) -> str | None:
 
 
 def sample(labels: Path, sources: Path, count: int, arch: str) -> list[tuple[Unit, str, Settings]]:
-    """Each unit with its file and its settings."""
-    usable, reader = [], Reader()
-    for unit in read_units(labels):
+    usable = list(standalone(read_units(labels), sources, arch))
+    count = min(count, len(usable))
+    return [usable[step * len(usable) // count] for step in range(count)]
+
+
+def standalone(units: Iterable[Unit], sources: Path, arch: str) -> Iterator[tuple[Unit, str, Settings]]:
+    """The units that need no separate library, each with its file and its settings."""
+    reader = Reader()
+    for unit in units:
         root = sources.resolve() / checkout_name(unit)
         path = str(root / unit["path"])
         include, define = tuple(str((root / folder).resolve()) for folder in unit["include"]), tuple(unit["define"])
         texts = reader.read(path, read(path) or "", Options(include, define, arch=arch), read).sources.values()
         reader.forget(path)
         if not any(map(LIBRARY.search, texts)) and not unit.get("flags"):
-            usable.append((unit, path, Settings(arch=(arch,), include=include, define=define)))
-    count = min(count, len(usable))
-    return [usable[step * len(usable) // count] for step in range(count)]
+            yield unit, path, Settings(arch=(arch,), include=include, define=define)
 
 
 def verdicts(unit: Unit, report: Report, arch: str) -> Iterator[tuple[str, str]]:

@@ -32,6 +32,7 @@ _LIBRARIES = (
     _Library(r"__nv_\w*fp4\w*", "cuda_fp4.h"),
     _Library(r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+", "cuComplex.h"),
     _Library(r"__pipeline_\w+", "cuda_pipeline_primitives.h"),
+    _Library(r"cuda(Graph|Trigger|GridDependency)\w+", "cuda_device_runtime_api.h"),
     _Library(r"CUDART_\w+", "math_constants.h"),
     _Library(r"nvcuda|wmma", "mma.h", "nvcuda"),
     _Library(
