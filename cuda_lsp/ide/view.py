@@ -4,9 +4,10 @@ from collections import defaultdict
 from functools import cached_property
 
 from cuda_lsp.ide.definition import Definition
+from cuda_lsp.ide.lines import Lines
 from cuda_lsp.ide.problems import is_in_place
 from cuda_lsp.report import Function, Launch, Note, Report
-from cuda_lsp.text import LineIndex, Span
+from cuda_lsp.text import Span
 
 
 class View:
@@ -45,8 +46,8 @@ class View:
         return [note for note in self.report.notes if is_in_place(note, self.report)]
 
     @cached_property
-    def lines(self) -> LineIndex:
-        return LineIndex(self.report.sources.get(self.report.path, ""))
+    def lines(self) -> Lines:
+        return Lines(self.report.sources.get(self.report.path, ""))
 
     def named(self, name: str) -> list[Definition]:
         """Those of this file and of its headers."""

@@ -11,6 +11,7 @@ from cuda_lsp.server import delta
 from cuda_lsp.server.messages import Snapshot, Update
 from cuda_lsp.server.positions import Positions
 from cuda_lsp.server.rpc import field, optional, position
+from cuda_lsp.text import LineIndex
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")  # JSON can carry one, and no encoding can
 _LONGEST_WAIT = 2.0
@@ -35,7 +36,8 @@ class Drift:
 
 
 def _line_at(text: str, offset: int) -> int:
-    return 1 + text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset)
+    lone_returns = text.count("\r", 0, offset) - text.count("\r\n", 0, offset) if "\r" in text else 0
+    return 1 + text.count("\n", 0, offset) + lone_returns
 
 
 def _follow(line: int, first: int, last: int, new_last: int, at_line_start: bool) -> int | None:
@@ -78,15 +80,17 @@ class Document:
         for change in changes:
             new = field(change, "text", str)
             if optional(change, "range", dict) is not None:
-                positions = Positions(text, self._encoding)
-                start = positions.lines.offset(*positions.decode(*position(change, "range.start")))
-                end = positions.lines.offset(*positions.decode(*position(change, "range.end")))
+                positions, index = Positions(text, self._encoding), LineIndex(text)
+                start = index.offset(*positions.decode(*position(change, "range.start")))
+                end = index.offset(*positions.decode(*position(change, "range.end")))
                 new = text[:start] + new + text[max(start, end) :]
             text = new if new.isascii() else _HALF_A_PAIR.sub("\ufffd", new)
         self.text, self.version, self.positions = text, version, Positions(text, self._encoding)
         self.revision += 1
         self.crashes = 0
         self.outdate()
+        if self.view.report is not delta.EMPTY:
+            self._delivered.set()  # a report that is on its way is as old as the one that we have
 
     def outdate(self) -> None:
         self._current.clear()

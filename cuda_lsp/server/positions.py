@@ -5,8 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cuda_lsp.ide.lines import Lines
 from cuda_lsp.report import Diagnostic
-from cuda_lsp.text import LineIndex, Span
+from cuda_lsp.text import Span
 
 Json = dict[str, Any]
 
@@ -24,8 +25,8 @@ class Positions:
         self._one_unit_each = encoding == "utf-32" or text.isascii()
 
     @cached_property
-    def lines(self) -> LineIndex:
-        return LineIndex(self._text)
+    def lines(self) -> Lines:
+        return Lines(self._text)
 
     def encode(self, line: int, column: int) -> Json:
         units = column - 1
