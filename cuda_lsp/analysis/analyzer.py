@@ -1,7 +1,7 @@
 """The entry to the analysis. It reads no disk and starts no process."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from cuda_lsp import budget
@@ -61,6 +61,11 @@ class Analyzer:
                 file = self._files[path] = _File(View(path, units[settings.arch[0]], options), settings)
             return file.report(units, settings, own_only=is_included)
 
+    def measurements(self, path: str, text: str, settings: Settings, read: Read) -> Iterator[tuple[str, Measured]]:
+        """What the estimator was given for each function on each target, for fitting it."""
+        self.analyze(path, text, settings, read)
+        return self._files[path].catalog.measurements()
+
     def _units(self, main: str, settings: Settings, source: Read) -> _Units:
         """The first target's reading, and the others' if they can differ."""
         text, units = source(main), _Units()
@@ -92,12 +97,12 @@ class _File:
     def __init__(self, first: View, settings: Settings) -> None:
         self.first = first
         self._others: dict[str | None, View] = {}
-        self._catalog = Catalog(settings)
+        self.catalog = Catalog(settings)
 
     def report(self, units: _Units, settings: Settings, *, own_only: bool) -> Report:
-        if settings != self._catalog.settings:
-            self._catalog = Catalog(settings)
-        first, catalog, path = self.first, self._catalog, self.first.path
+        if settings != self.catalog.settings:
+            self.catalog = Catalog(settings)
+        first, catalog, path = self.first, self.catalog, self.first.path
         first.update(units[settings.arch[0]])
         outcomes = self._outcomes(units, settings.arch)
         host = self._host(units.get(None))
@@ -132,13 +137,13 @@ class _File:
         for arch in targets:
             groups.setdefault(units.get(arch, first.unit).items, []).append(arch)
         alike, *others = groups.values()
-        outcomes = [(first, alike, first.functions(self._catalog))]
+        outcomes = [(first, alike, first.functions(self.catalog))]
         for group in others:
             unit = units[group[0]]
             reach = Reach.between(first.unit, unit)
             if any(self._matters(item, unit) for item in reach.items) or first.calls_indirectly:
                 view = self._other(group[0], unit)
-                outcomes.append((view, group, view.functions(self._catalog, partial(_borrow, _lent(first), reach))))
+                outcomes.append((view, group, view.functions(self.catalog, partial(_borrow, _lent(first), reach))))
             else:
                 alike += group
         return outcomes

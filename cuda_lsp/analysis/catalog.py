@@ -1,6 +1,6 @@
 """The functions of a file's last report, each described again only if it has changed."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -59,6 +59,10 @@ class Catalog:
                 self._carry(entries, view, held)
             view.half_typed.has_grown = False
         self._entries = entries
+
+    def measurements(self) -> Iterator[tuple[str, Measured]]:
+        shares = (share for entry in self._entries.values() for share in entry.shares)
+        return ((arch, share.measured) for share in shares for arch in share.targets)
 
     def kernels(self) -> dict[tuple[str, tuple[str, ...]], Function]:
         return {signature: entry.function for (signature, _), entry in self._entries.items()}

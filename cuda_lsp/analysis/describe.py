@@ -25,6 +25,7 @@ from cuda_lsp.report import (
 )
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax import ast
+from cuda_lsp.text import Span
 
 _FIRST_MERGING = 30  # compilers for earlier targets expanded every call, equal or not
 
@@ -170,6 +171,7 @@ def _variables(unit: Places, measured: Measured) -> Iterator[Variable]:
     for variable in dict.fromkeys((*measured.facts.variables, *profile.at_peak)):
         if isinstance(variable, Declared) and variable.name.at.item in unit and _name(variable):
             copies.setdefault(variable.name, []).append(variable)
+    ends: dict[ast.Tokens, Span] = {}  # of blocks, which are long and hold many variables
     for name, same in copies.items():
         first, words = same[0], (same[0].type.size + 3) // 4
         at_peak = sum(profile.at_peak[variable] for variable in same)
@@ -179,10 +181,11 @@ def _variables(unit: Places, measured: Measured) -> Iterator[Variable]:
             home = (
                 "constant" if name.at.first < _body_start(measured) or any(v in profile.held for v in same) else "none"
             )
-        visible = unit.span(first.visible._replace(first=name.at.first))
-        yield Variable(
-            _name(first), unit.span(name.at), visible, first.type.spelling, first.type.size, home, registers, at_peak
-        )
+        span = unit.span(name.at)
+        if first.visible not in ends:
+            ends[first.visible] = unit.span(first.visible).end()
+        visible = Span(*span[:3], *max(span.end(), ends[first.visible])[3:])
+        yield Variable(_name(first), span, visible, first.type.spelling, first.type.size, home, registers, at_peak)
 
 
 def _body_start(measured: Measured) -> int:
