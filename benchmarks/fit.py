@@ -39,6 +39,7 @@ from cuda_lsp.settings import Settings
 TARGETS = ("sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120")
 LOW, HIGH = 0.05, 0.93  # the range's quantiles; the low end decides errors, so it is the more cautious
 HEAVY_WEIGHT = 1.5  # of a kernel over 64 registers: few are labelled, and they matter most
+CLIP = 0.4  # of a logarithmic error: a larger one has a cause that the features do not hold
 FOLDS = 4
 
 
@@ -79,20 +80,20 @@ def samples_of(unit: Unit, sources: Path) -> Iterator[Sample]:
             yield Sample(unit["repo"], folder, name, target, measured.profile.features, limits, doubts, truth)
 
 
-def forest(x: Any, y: Any, weights: Any, quantile: float, trees: int, leaves: int) -> tuple[list[Tree], Any]:
-    """The trees in the shipped form, and the regressor."""
+def forest(x: Any, y: Any, weights: Any, trees: int, quantile: float | None = None) -> tuple[list[Tree], Any]:
+    """The trees in the shipped form, and the regressor. With no quantile it fits the mean, outliers clipped."""
     regressor = HistGradientBoostingRegressor(
-        loss="quantile",
+        loss="quantile" if quantile else "squared_error",
         quantile=quantile,
         max_iter=trees,
-        max_leaf_nodes=leaves,
-        learning_rate=0.08,
-        min_samples_leaf=24 if quantile == 0.5 else 150,
-        max_features=0.2,
+        max_leaf_nodes=6 if quantile else 24,
+        learning_rate=0.08 if quantile else 10 / trees,
+        min_samples_leaf=150 if quantile else 20,
+        max_features=0.15,
         max_bins=63,
         early_stopping=False,
         random_state=0,
-    ).fit(x, y, sample_weight=weights)
+    ).fit(x, y if quantile else np.clip(y, -CLIP, CLIP), sample_weight=weights)
 
     def nested(nodes: Any, at: int) -> Tree:
         node = nodes[at]
@@ -117,10 +118,10 @@ def fit(samples: Sequence[Sample]) -> Correction:
     fold = np.array([zlib.crc32(sample.folder.encode()) % FOLDS for sample in samples])
     errors = np.zeros(len(y))
     for held_out in (fold == number for number in set(fold)):
-        regressor = forest(x[~held_out], y[~held_out], weights[~held_out], 0.5, 120, 20)[1]
+        regressor = forest(x[~held_out], y[~held_out], weights[~held_out], 100)[1]
         errors[held_out] = y[held_out] - regressor.predict(x[held_out])
-    low, high = (forest(x, errors, weights, quantile, 40, 6)[0] for quantile in (LOW, HIGH))
-    return Correction(names, forest(x, y, weights, 0.5, 260, 20)[0], low, high)
+    low, high = (forest(x, errors, weights, 40, quantile)[0] for quantile in (LOW, HIGH))
+    return Correction(names, forest(x, y, weights, 250)[0], low, high)
 
 
 def compare(sample: Sample, correction: Correction) -> Comparison:
@@ -142,7 +143,8 @@ def summary(title: str, comparisons: Iterable[Comparison]) -> str:
         return f"{title:44} none"
     near, error, inside = (100 * mean(getattr(row, name) for row in rows) for name in ("near", "error", "in_range"))
     width = median(row.estimate.high / row.estimate.low for row in rows if row.estimate)
-    return f"{title:44} {len(rows):5}  near {near:5.1f}%  error {error:5.1f}%  in range {inside:5.1f}%  high/low {width:.2f}"
+    figures = f"near {near:5.1f}%  error {error:5.1f}%  in range {inside:5.1f}%  high/low {width:.2f}"
+    return f"{title:44} {len(rows):5}  {figures}"
 
 
 def report(samples: Sequence[Sample], comparisons: Sequence[Comparison], generated: str) -> None:

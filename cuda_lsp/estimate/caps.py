@@ -1,13 +1,13 @@
 """The most registers that ptxas may use, and the count that it aims for."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from cuda_lsp.hardware import Architecture, occupancy, register_limit
 
 Origin = Literal["hardware", "__launch_bounds__", "__maxnreg__", "-maxrregcount"]
 
-# The register counts at which one more would cost resident warps.
-PLATEAUS = (32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)
+_ASSUMED_THREADS = 128  # the block size whose plateaus ptxas uses for a kernel with no bound
 _BOUND_SETS_AIM = 768  # threads; past this, a bound with no block count is also taken as leave to use the cap
 
 
@@ -56,11 +56,15 @@ def aims_for_cap(target: Architecture, limits: Limits) -> bool:
     return bool(limits.max_registers or _blocks(target, limits)) or threads > _BOUND_SETS_AIM
 
 
-def free_registers(target: Architecture, limits: Limits) -> int:
-    """How many registers cost no occupancy, given what else is known to limit it."""
-    free = target.registers_per_sm // target.max_threads_per_sm // 8 * 8
+def plateaus(target: Architecture, limits: Limits) -> tuple[int, ...]:
+    """The register counts at which one more would cost a resident block. Up to the first, registers are free."""
     threads = _threads(target, limits)
     if threads is None or threads > target.max_threads_per_block:
-        return free
-    blocks = occupancy(target.name, registers=16, block_size=threads, shared_bytes=limits.shared_bytes).blocks_per_sm
-    return max(free, register_limit(target.name, threads, max(1, blocks)))
+        return _plateaus(target.name, _ASSUMED_THREADS, 0)
+    return _plateaus(target.name, threads, limits.shared_bytes)
+
+
+@lru_cache(maxsize=1024)
+def _plateaus(arch: str, threads: int, shared_bytes: int) -> tuple[int, ...]:
+    most = occupancy(arch, registers=16, block_size=threads, shared_bytes=shared_bytes).blocks_per_sm
+    return tuple(sorted({register_limit(arch, threads, blocks) for blocks in range(1, max(1, most) + 1)}))

@@ -1,6 +1,7 @@
 """Counts what a function is made of. The fitted correction sees these counts, and nothing that names the function."""
 
 from collections import Counter
+from itertools import accumulate
 
 from cuda_lsp.estimate.machine import Machine
 from cuda_lsp.estimate.schedule import space_of
@@ -49,6 +50,7 @@ def count_instructions(machine: Machine, features: Features) -> None:
     features["blocks"] = len(machine.graph.blocks)
     features["loops"] = len(machine.graph.loops)
     features["uniform"] = sum(1 for value in uniform if value.op.instructions)
+    features["uniform_live"] = _most_uniform_live(machine)
     features["parameters"] = sum(_words(value) for value in uniform if not value.op.instructions)
 
 
@@ -62,6 +64,27 @@ _ARITHMETIC = {
 
 def _words(value: Value) -> int:
     return (value.size + 3) >> 2
+
+
+def _most_uniform_live(machine: Machine) -> int:
+    """The most computed uniform words that cross from one block to another. ptxas keeps many in ordinary registers."""
+    blocks = machine.graph.blocks
+    ends: dict[Value, int] = {}
+    for block, instructions in zip(blocks, machine.blocks, strict=True):
+        for instruction in instructions:
+            for arg in instruction.value.inputs:
+                if arg.block is not block and arg.op.instructions and arg in machine.uniform:
+                    loop: Loop | None = block.loop
+                    end = block.index
+                    while loop is not None and loop.header.index > arg.block.index:
+                        end = loop.latch.index + 1
+                        loop = loop.parent
+                    ends[arg] = max(end, ends.get(arg, 0))
+    changes = [0] * (len(blocks) + 1)
+    for value, end in ends.items():
+        changes[value.block.index] += _words(value)
+        changes[end] -= _words(value)
+    return max(accumulate(changes))
 
 
 def count_loop(machine: Machine, loop: Loop, features: Features) -> None:

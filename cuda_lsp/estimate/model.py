@@ -6,7 +6,7 @@ It finds the registers that it cannot do without, then spends more on hiding lat
 import math
 from typing import NamedTuple
 
-from cuda_lsp.estimate.caps import PLATEAUS, Limits, aims_for_cap, free_registers, register_cap
+from cuda_lsp.estimate.caps import Limits, aims_for_cap, plateaus, register_cap
 from cuda_lsp.estimate.census import Features
 from cuda_lsp.estimate.correction import Correction, shipped
 from cuda_lsp.hardware import Architecture
@@ -15,16 +15,16 @@ FIRST_CALIBRATED = 75
 _FIRST_NEW_UNROLLER = 100
 _FIRST_WITH_PLATEAUS = 30
 _RESERVED = 3  # the stack pointer, and two that ptxas always counts
-_HOISTING_ROOM = 10  # ptxas takes the next plateau rather than hoist with less room than this
-_SCHEDULED_OVERHEAD = 7  # over the pressure of a schedule: alignment, and operands that must be copied
-_DEBUG_OVERHEAD = 8
+_HOISTING_ROOM = 9  # ptxas takes the next plateau rather than hoist with less room than this
+_SCHEDULED_OVERHEAD = 6  # over the pressure of a schedule: alignment, and operands that must be copied
+_DEBUG_FACTOR, _DEBUG_OVERHEAD = 1.1, 8  # unoptimised code also copies values, and really calls its callees
 _SNAP = 1.06  # an estimate this little past a plateau means the plateau
 _DOUBT = 1.08  # widens the range for each thing not understood, up to four
 _SPILL_STORE_BYTES, _SPILL_STACK_BYTES = 11, 6  # for each register over the cap
 _PRESSURES = (
     *("source", "least", "least_any", "least_unrolled", "least_in_loop", "recomputed", "recomputed_boundary"),
     *("eager", "eager_four", "eager_in_loop", "flight", "flight_four", "busiest_least", "boundary", "pinned"),
-    *("carried", "at_library", "at_barrier", "unrolled_score", "unrolled_once"),
+    *("carried", "uniform_live", "at_library", "at_barrier", "unrolled_score", "unrolled_once"),
 )
 
 
@@ -43,22 +43,36 @@ def is_calibrated(target: Architecture) -> bool:
 
 def needed(features: Features, limits: Limits) -> int:
     if limits.debug:
-        return features["source"] + features["parameters"] + _RESERVED
+        return features["source"] + features["parameters"] + features["uniform_live"] + _RESERVED
     return features["recomputed"] + _RESERVED
+
+
+def _least_and_wanted(features: Features, target: Architecture) -> tuple[float, float]:
+    """The words that ptxas starts from, and the registers that it would take if they were free.
+
+    Where we know what the compiler may do but not whether it will, the weight is a rough share of the cases.
+    """
+    # Uniform values that end up in ordinary registers, and pointers that a loop steps for each access.
+    unsure = features["uniform_live"] + features["least_unrolled"] - features["least"]
+    least = (features["least"] + features["recomputed"]) / 2 + unsure / 10
+    if target.capability >= _FIRST_NEW_UNROLLER:
+        hoisted = (features["eager_new"] + features["flight_new"]) / 2
+    else:
+        hoisted = features["eager_old"] / 2 + (features["flight_old"] + features["flight_four"]) / 4
+    return least, hoisted + 0.6 * unsure + _SCHEDULED_OVERHEAD
 
 
 def modelled(features: Features, target: Architecture, limits: Limits) -> tuple[float, dict[str, float]]:
     """The count before correction, and the inputs of the correction."""
-    cap, free = register_cap(target, limits)[0], free_registers(target, limits)
-    form = "_new" if target.capability >= _FIRST_NEW_UNROLLER else "_old"
-    least = (features["least"] + features["recomputed"]) / 2
-    wanted = (features["eager" + form] + features["flight" + form]) / 2 + _SCHEDULED_OVERHEAD
-    aim = next((plateau for plateau in PLATEAUS if plateau >= max(least + _HOISTING_ROOM, free)), cap)
+    cap, steps = register_cap(target, limits)[0], plateaus(target, limits)
+    free = steps[0]
+    least, wanted = _least_and_wanted(features, target)
+    aim = next((plateau for plateau in steps if plateau >= least + _HOISTING_ROOM), cap)
     if aims_for_cap(target, limits):
         aim = cap
     count = max(least + _RESERVED + 2, min(wanted, aim))
     if limits.debug:
-        count = needed(features, limits) + _DEBUG_OVERHEAD
+        count = needed(features, limits) * _DEBUG_FACTOR + _DEBUG_OVERHEAD
     count = min(count, cap)
     inputs: dict[str, float] = {name + "/count": (features[name] + _RESERVED) / count for name in _PRESSURES}
     inputs |= features
@@ -90,13 +104,13 @@ def estimate(
     cap, need = register_cap(target, limits)[0], needed(features, limits)
     count, inputs = modelled(features, target, limits)
     middle, below, above = map(math.exp, (correction or shipped()).logarithms(inputs))
-    count = _snapped(count * middle, free_registers(target, limits))
+    count = _snapped(count * middle, plateaus(target, limits))
     if target.capability < _FIRST_WITH_PLATEAUS:  # with so few registers, those compilers hoisted little
         count = min(count, need + _RESERVED)
     # What a loop carries round, no schedule can do without.
     floor = min(cap, max(4, min(features["carried"], features["recomputed"]) + 2))
     registers = min(cap, max(floor, round(count)))
-    doubt = _DOUBT ** min(doubts + (0 if is_calibrated(target) else 2), 4)
+    doubt = _DOUBT ** min(doubts + (2 if limits.debug or not is_calibrated(target) else 0), 4)
     low = min(registers, max(floor, math.floor(registers * below / doubt)))
     high = max(registers, min(cap, math.ceil(registers * above * doubt)))
     over = max(0, need - cap)
@@ -110,6 +124,6 @@ def estimate(
     )
 
 
-def _snapped(count: float, free: int) -> float:
+def _snapped(count: float, steps: tuple[int, ...]) -> float:
     """One register past a plateau would show the wrong occupancy, and ptxas seldom stops there."""
-    return next((plateau for plateau in PLATEAUS if plateau >= free and plateau < count <= plateau * _SNAP), count)
+    return next((plateau for plateau in steps if plateau < count <= plateau * _SNAP), count)

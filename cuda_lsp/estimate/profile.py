@@ -149,7 +149,9 @@ class _Profiler:
         shape = unrolling.shape_of(self.graph, loop)
         old, new = unrolling.copies(loop, shape)
         least = max(self.least.get(block, 0) for block in self.graph.blocks[header.index : loop.latch.index + 1])
-        features.at_least("least_unrolled", least + shape.streams + shape.strided_streams * min(old, 4))
+        features.at_least(
+            "least_unrolled", least + shape.streams + shape.strided_streams * min(old, loop.unroll or 4, 16)
+        )
         features.at_least("streams", shape.streams)
         features.at_least("strided_streams", shape.strided_streams)
         count = min(max(old, new), 4, _MOST_REPLICATED // (len(header.values) + 1) + 1)
@@ -180,7 +182,7 @@ class _Profiler:
 
 
 def _describe(loop: Loop, shape: unrolling.Shape) -> dict[str, int]:
-    """The loop that unrolling affects most. What makes ptxas unroll again is only roughly known, so the fit sees this."""
+    """What makes ptxas unroll a loop again is only roughly known, so the fit sees the loop that it matters most for."""
     values = loop.header.values
     kinds = Counter(value.op.kind for value in values)
     loads = [value for value in values if value.op.kind == "load"]
@@ -195,7 +197,9 @@ def _describe(loop: Loop, shape: unrolling.Shape) -> dict[str, int]:
         "pace": get_args(unrolling.Pace).index(shape.pace),
         "may_wrap": loop.may_wrap,
         "trips": min(loop.trips or 0, 300),
-        "pragma": min(loop.unroll or 0, 300),
+        "pragma": 0 if loop.unroll is None else min(loop.unroll + 1, 300),
+        "counter_bytes": max((counter.size for counter in counters), default=0),
+        "wide_loads": sum(load.size > 4 for load in loads),
         "streams": shape.streams,
         "strided_streams": shape.strided_streams,
         "depth": loop.depth,

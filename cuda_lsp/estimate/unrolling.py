@@ -1,4 +1,4 @@
-"""The partial unrolling that NVVM and ptxas give a loop left rolled, which matters for the loads that it lets overlap."""
+"""The partial unrolling that NVVM and ptxas give a loop left rolled. It matters for the loads that it lets overlap."""
 
 from typing import Literal, NamedTuple
 
@@ -62,9 +62,7 @@ def shape_of(graph: Graph, loop: Loop) -> Shape:
     if counter in strided:
         pace = "variable"
     elif counter is not None and counter in steady:
-        widened = counter.op in (arithmetic.SIGN_EXTEND, arithmetic.ZERO_EXTEND) or any(
-            arg.size < counter.size for arg in counter.inputs
-        )
+        widened = counter.size > min(value.size for value in steady if value.op.kind == "phi")
         pace = "widened" if widened else "one" if counter.op is OFFSET and abs(counter.offset) == 1 else "constant"
     return Shape(steady, size, loads, pace, len(addresses & steady), len(addresses & strided))
 
@@ -80,7 +78,7 @@ def copies(loop: Loop, shape: Shape) -> tuple[int, int]:
     """How many copies of an innermost loop's body can overlap: up to sm_90, and from sm_100."""
     size, pace = shape.size, shape.pace
     uncountable = pace == "none" or (pace == "variable" and loop.may_wrap)
-    if loop.unroll is not None:
+    if loop.unroll:
         return (1, 1) if uncountable else (loop.unroll, loop.unroll)
     if uncountable:
         return 1, 1
@@ -93,7 +91,7 @@ def copies(loop: Loop, shape: Shape) -> tuple[int, int]:
     new = 16 if size <= 7 else 8 if size <= 14 else usual
     if pace == "widened":
         return 1, new
-    again = 4 if size <= 13 and shape.loads <= 3 else 1  # ptxas has a round of its own
+    again = 4 if size <= 13 and shape.loads <= 3 and loop.unroll is None else 1  # ptxas has a round of its own
     return (again if loop.may_wrap and pace == "constant" else usual * again), new
 
 

@@ -101,7 +101,9 @@ def add_constant(ir: Builder, value: Operand, constant: int) -> Operand:
         constant = wrap(constant, size, True)
     if constant == 0:
         return value
+    before = ir.size
     total = ir.pure(OFFSET, (value, constant), size)
+    ir.size = before  # most end up inside an access
     total.offset, total.region = constant, value.region
     return total
 
@@ -261,6 +263,7 @@ def floating(ir: Builder, symbol: str, a: Operand, b: Operand, size: int) -> Ope
         multiply = FLOAT["*", size]
         for product, addend, order in ((b, a, 0), (a, b, 1)):
             if type(product) is Value and product.op is multiply and product.block is ir.block:
+                ir.size -= 1  # the multiply goes
                 return ir.pure(FLOAT["fma", size], (*product.args, addend, order + 1 if symbol == "-" else 0), size)
     if symbol in "+*":
         return _commutative(ir, FLOAT[symbol, size], a, b, size)

@@ -45,7 +45,7 @@ class Builder:
         self.loops: list[Loop] = []
         self.loop: Loop | None = None
         self.site: object = None
-        self.size = 0  # instructions so far, dead ones included
+        self.size = 0  # roughly the instructions so far, for decisions that cannot wait for dead code to go
         self.effects = 0  # counts everything that touches memory or must stay
         self._numbered: dict[tuple[Op, tuple[Operand, ...], int], Value] = {}
         self._addresses: dict[Region, Value] = {}

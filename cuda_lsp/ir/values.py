@@ -101,7 +101,7 @@ class Loop:
 
     parent: Loop | None
     trips: int | None  # if known
-    unroll: int | None  # the copies that a pragma asks for
+    unroll: int | None  # the copies that a pragma asks for; 0 if it names no count
     may_wrap: bool = False  # its counter is unsigned, so the compiler can seldom work out how often it runs
     header: Block = field(init=False)
     latch: Block = field(init=False)

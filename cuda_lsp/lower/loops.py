@@ -151,7 +151,7 @@ def _lower(cx: Context, shape: Shape) -> None:
         copies = _summarise(cx, shape, shape.trips)
     elif copies is None:
         copies = request or 1
-        _roll(cx, shape, request or None)
+        _roll(cx, shape, request)
     if outermost and pragma is not None:
         cx.in_pragma = False
         if copies > 1:

@@ -1,0 +1,57 @@
+"""Each count is how many copies of the load nvcc 13.0 left in one block of SASS, on sm_86 and on sm_120."""
+
+import pytest
+
+from cuda_lsp.estimate import unrolling
+from cuda_lsp.ir.simplify import optimise
+from tests.lower.support import only_kernel
+
+
+def lowered(loop):
+    parameters = "const float *a, float *o, int n, int m, unsigned un, size_t sn"
+    return only_kernel(f"__global__ void k({parameters}) {{ int t = threadIdx.x; float s = 0;\n{loop} o[t] = s; }}")
+
+
+@pytest.mark.parametrize(
+    ("loop", "expected"),
+    [
+        ("for (int i = t; i < n; i += 1) s += a[i];", (16, 16)),
+        ("for (int i = t; i < n; i += 256) s += a[i];", (16, 16)),
+        ("for (int i = n; i >= 0; i--) s += a[i];", (16, 16)),
+        ("for (int i = t; i < n; i += m) s += a[i];", (4, 4)),
+        ("int i = t; while (i < n) { s += a[i]; i += m; }", (4, 4)),
+        ("for (int i = t; i < n; i += blockDim.x) s += a[i];", (1, 1)),
+        ("for (unsigned i = t; i < un; i += 256) s += a[i];", (4, 16)),
+        ("for (size_t i = t; i < sn; i += m) s += a[i];", (1, 1)),
+        ("for (int i = t; i < sn; i += 1) s += a[i];", (1, 16)),
+        ("for (int i = 0; i < n; i++) { if (a[i] < 0) break; s += a[i]; }", (1, 1)),
+        ("#pragma unroll 4\nfor (int i = t; i < n; i++) s += a[i];", (4, 4)),
+        ("for (int i = 0; i < n; i++) { float u = a[t + i];" + "s = s * u + s;" * 16 + "}", (4, 4)),
+        ("for (int i = 0; i < n; i++) { float u = a[t + i];" + "s = s * u + s;" * 32 + "}", (2, 2)),
+        ("for (int i = 0; i < n; i++) { float u = a[t + i];" + "s = s * u + s;" * 56 + "}", (1, 1)),
+    ],
+)
+def test_partial_unrolling(loop, expected):
+    graph = lowered(loop).graph
+    optimise(graph)
+    [rolled] = graph.loops
+    assert unrolling.copies(rolled, unrolling.shape_of(graph, rolled)) == expected
+
+
+@pytest.mark.parametrize(("trips", "size", "rolled"), [(16, 8, False), (64, 32, True)])
+def test_a_small_counted_loop_is_unrolled_unasked(trips, size, rolled):
+    loop = f"float u = a[t]; for (int i = 0; i < {trips}; i++) {{ {'s = s * u + u;' * size} }}"
+    assert bool(lowered(loop).graph.loops) == rolled
+
+
+@pytest.mark.parametrize(("size", "stack_bytes"), [(16, 0), (32, 256)])
+def test_a_larger_one_is_too_if_that_keeps_an_array_in_registers(size, stack_bytes):
+    fill = "float r[64];\n#pragma unroll\nfor (int i = 0; i < 64; i++) r[i] = a[t + i]; s = a[t];"
+    use = f"for (int i = 0; i < 64; i++) {{ {'s = s * r[i] + s;' * size} }}"
+    assert lowered(fill + use).facts.stack_bytes == stack_bytes
+
+
+def test_a_huge_unroll_is_sized_without_being_built():
+    kernel = lowered("#pragma unroll\nfor (int i = 0; i < 8192; i++) s = s * s + a[i];")
+    assert len(kernel.graph.values) < 50
+    assert kernel.facts.instructions >= 2 * 8192
