@@ -34,7 +34,7 @@ def test_health_is_clean_beside_clangd(neovim, with_clangd):
     encodings = neovim.evaluate(
         "vim.iter(vim.lsp.get_clients()):map(function(c) return c.offset_encoding end):join(' ')"
     )
-    assert encodings.startswith("utf-16") or encodings.endswith("utf-16")
+    assert encodings == "utf-16 utf-16"
     neovim.command("checkhealth cuda-lsp")
     report = neovim.see(r"(?s)OK cuda-lsp.*\d+\.\d+.*OK Running in").string
     assert "ERROR" not in report
