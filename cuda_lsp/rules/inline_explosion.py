@@ -73,7 +73,9 @@ def _repeated(figures: Figures) -> list[Inlined]:
     def repeats(callee: Inlined) -> int:
         return callee.instructions - callee.instructions // max(callee.calls, 1)
 
-    return sorted((x for x in figures.details.inlined if repeats(x) >= EXPLOSION / 2), key=repeats, reverse=True)
+    return sorted(
+        (x for x in figures.details.inlined if x.calls > 2 and repeats(x) >= EXPLOSION / 2), key=repeats, reverse=True
+    )
 
 
 RULE = Rule("inline-explosion", "warning", check, __doc__)

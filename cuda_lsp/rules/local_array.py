@@ -1,9 +1,9 @@
 """An array lives in local memory, because of an index that is not known at compile time.
 
 Registers cannot be indexed. An array stays in them while every index is a constant after unrolling, and the compiler
-can also turn a few run-time reads of a small one into comparisons. An indexed write in a loop always sends it to local
-memory, which is as slow as global memory when it misses the cache. The message links the index that does it, which may
-be in a function that the array is passed to.
+can also turn a few run-time reads of a small one into comparisons. An indexed write in a loop nearly always sends it to
+local memory, which is as slow as global memory when it misses the cache. Where a compiler then measures no stack, the
+warning goes away. The message links the index that does it, which may be in a function that the array is passed to.
 
 ```cuda
 int bin[32] = {0};
@@ -18,6 +18,7 @@ belongs in local memory; suppress the rule there.
 
 from collections.abc import Iterator
 
+from cuda_lsp.report import Function, LocalArray
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import quoted, size
@@ -34,8 +35,8 @@ def check(facts: Facts) -> Iterator[Finding]:
         for array in figures.details.local_arrays:
             if figures.source != "estimate" and not figures.stack_bytes:
                 continue  # the compiler kept it in registers after all
-            if array.cause == "address escapes" and (function.unknowns or function.kind == "device"):
-                continue  # the compiler sees the callee that we do not, and will most likely inline it
+            if array.cause == "address escapes" and not _is_avoidable(facts, function, array):
+                continue
             cause = array.cause_span
             where = f" on line {cause.line}" if cause.path == array.span.path else ""
             yield Finding(
@@ -48,6 +49,13 @@ def check(facts: Facts) -> Iterator[Finding]:
                 brief=size(array.bytes),
                 related=((cause, f"this sends {quoted(array.name)} to local memory"),),
             )
+
+
+def _is_avoidable(facts: Facts, function: Function, array: LocalArray) -> bool:
+    """A struct passed to a real call is just how calls work, and a callee that we cannot see may well be inlined."""
+    lines, name = facts.lines(array.span.path), array.span
+    is_array = lines is not None and lines.line(name.end_line)[name.end_column - 1 :].lstrip().startswith("[")
+    return is_array and function.kind == "kernel" and not function.unknowns
 
 
 RULE = Rule("local-array", "warning", check, __doc__)

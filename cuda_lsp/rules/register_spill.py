@@ -27,6 +27,8 @@ from cuda_lsp.rules.engine.edits import add_bounds, bounds_text, change_bounds, 
 from cuda_lsp.rules.engine.facts import Build, Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 
+_LEAST_SHARE = 0.03  # of the peak, for a variable to be worth naming
+
 
 def check(facts: Facts) -> Iterator[Finding]:
     return (_finding(facts, build) for build in facts.kernels if build.figures.spill_store_bytes)
@@ -40,7 +42,8 @@ def _finding(facts: Facts, build: Build) -> Finding:
         detail += f", so {spilled} are stored to local memory."
     else:
         detail = f"{name} stores {spilled} to local memory at {wording.registers(figures)}; {_cap(figures)}."
-    live = sorted((v for v in figures.details.variables if v.at_peak), key=lambda v: -v.at_peak)[:3]
+    least = max(1, _LEAST_SHARE * figures.needed)
+    live = sorted((v for v in figures.details.variables if v.at_peak >= least), key=lambda v: -v.at_peak)[:3]
     if figures.peak_line:
         largest = wording.listed(f"{wording.quoted(v.name)} ({v.at_peak})" for v in live)
         detail += f" The peak is on line {figures.peak_line}{f', where most go to {largest}' if live else ''}."

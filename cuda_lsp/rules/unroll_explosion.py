@@ -1,8 +1,9 @@
 """A `#pragma unroll`, with the loops inside it, makes about 4,000 instructions or more.
 
-With a known trip count, `#pragma unroll` copies the body that many times, whatever the size. The cost is compile time
-and instruction cache, not registers: 8,192 steps of one multiply-add took nvcc 13.0 36 s, against 0.5 s, at 32
-registers. Nested unrolls multiply, and are reported once, at the outermost pragma.
+With a known trip count, `#pragma unroll` copies the body that many times. The cost is compile time and instruction
+cache, not registers: 8,192 steps of one multiply-add took nvcc 13.0 36 s, against 0.5 s, at 32 registers. Somewhat past
+that size the compiler silently ignores the pragma, so that it does not do what it says either.
+Nested unrolls multiply, and are reported once, at the outermost pragma.
 
 ```cuda
 #pragma unroll

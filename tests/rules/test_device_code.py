@@ -54,10 +54,24 @@ def test_array_in_local_memory(source):
         before="__device__ void fill(float *v, int n) { float a[16];\n"
         "for (int i = 0; i < n; ++i) a[i] = v[i];\nfor (int i = 0; i < n; ++i) v[i] = a[n - 1 - i]; }",
     ),
+    struct_for_a_real_call=kernel(
+        "P p;",
+        "fill(p, v);",
+        "v[0] = p.x;",
+        before="struct P { float x, y; };\n__device__ __noinline__ void fill(P &p, float *v) { p.x = v[1]; }",
+    ),
     unseen_callee=kernel("float a[16];", "load(a, v);", SUM, before='#include "missing.h"'),
 )
-def test_array_in_registers(source):
+def test_no_array_to_report(source):
     assert not check(source).report.diagnostics
+
+
+def test_an_array_passed_to_a_real_call():
+    check(
+        kernel(
+            "float a[16];" + LOCAL, "fill(a);", SUM, before="__device__ __noinline__ void fill(float *a) { *a = 1; }"
+        )
+    )
 
 
 def test_an_array_in_a_header_is_reported_there():
@@ -173,9 +187,9 @@ def test_equal_calls_explode_only_on_old_targets_and_noinline_is_not_offered_bes
     assert checked.fixes("inline-explosion") == []
 
 
-def test_one_long_function_called_once_multiplies_nothing():
-    body = "".join(f"x = x * v[{i}] + 1;" for i in range(2100))
-    check(kernel("v[0] = f(v, v[n]);", before=f"__device__ float f(float *v, float x) {{ {body} return x; }}"))
+def test_one_long_function_called_twice_multiplies_nothing():
+    body = "".join(f"x = x * v[{i}] + 1;" for i in range(1100))
+    check(kernel("v[0] = f(v, f(v, v[n]));", before=f"__device__ float f(float *v, float x) {{ {body} return x; }}"))
 
 
 # double-promotion; which of these emit FP64 was checked with nvcc 13.0 on sm_86

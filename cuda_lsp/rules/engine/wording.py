@@ -24,8 +24,8 @@ def about(number: int) -> str:
 
 
 def amount(number: int, figures: Figures) -> str:
-    """A figure that the compiler may have measured."""
-    return about(number) if figures.source == "estimate" else f"{number:,}"
+    """A figure that the compiler may have measured. Hovers show it unrounded too."""
+    return f"{'~' if figures.source == 'estimate' else ''}{number:,}"
 
 
 def percent(fraction: float) -> str:
