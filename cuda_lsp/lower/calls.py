@@ -14,6 +14,7 @@ from cuda_lsp.semantics.records import CLOSURE, Record
 from cuda_lsp.semantics.types import BRACES, VOID, Array, Pointer, Type, Unknown, signature_of, without_reference
 from cuda_lsp.syntax import ast
 
+_CASTS = frozenset({"forward", "move"})  # too common to be worth inlining
 _UNKNOWN_CALL = Op("unknown", "effect", 4, 2)
 _INDIRECT_CALL = Op("call.indirect", "call", 8, 16)
 
@@ -39,8 +40,10 @@ def _call(cx: Context, node: ast.Call) -> Result:
     if type(callee) is not ast.Name:
         return _call_object(cx, cx.evaluate(callee), evaluate_all(cx, node.arguments), node)
     name = callee.parts[-1].identifier
+    if name in _CASTS and len(callee.parts) > 1 and callee.parts[-2].identifier == "std" and len(node.arguments) == 1:
+        return cx.evaluate(node.arguments[0])
     found = resolve.entity(callee, cx.scope)
-    if name in intrinsics.NATIVE and not isinstance(found, Overloads):
+    if found is None and name in intrinsics.NATIVE:
         return intrinsics.NATIVE[name](cx, node)
     arguments = evaluate_all(cx, node.arguments)
     if isinstance(found, Template):
@@ -148,8 +151,7 @@ def _in_base(
     cx: Context, receiver: Result, name: ast.Name, explicit: overloads.Explicit, arguments: Sequence[Result]
 ) -> Instance | None:
     """The function in `object.Base::function(…)`."""
-    qualifier = ast.Name(name.at, name.parts[:-1])
-    base = resolve.entity(qualifier, cx.scope) or resolve.member(receiver.type, qualifier.parts[-1].identifier)
+    base = resolve.owner(name, cx.scope) or resolve.member(receiver.type, name.parts[-2].identifier)
     return choose(_methods(base, name.parts[-1].identifier), None, explicit, arguments)
 
 

@@ -20,6 +20,10 @@ from cuda_lsp.syntax import ast
 FUEL = 50_000  # past this, loops and calls are summarised
 MOST_STEPS = 120_000  # past this, the function is given up
 MOST_CALL_DEPTH = 200
+MOST_VALUES = 50_000  # live ones; the estimator's memory grows with their square
+# A device function is shown beside the kernels that inline it, so it repeats its large callees for less long.
+DEVICE_FUEL = 1_500
+LARGE_CALLEE = 200  # instructions
 
 OPAQUE = Op("opaque")
 
@@ -95,6 +99,7 @@ class Host(Protocol):
     def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None: ...
     def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool: ...
     def launch(self, node: ast.Launch) -> None: ...
+    def skips(self, statement: ast.Stmt) -> bool: ...
     def creates(self, record: Record) -> None: ...
     def mention(self, function: FunctionName) -> None: ...
     def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None: ...
@@ -165,6 +170,14 @@ class Context:
     @property
     def out_of_fuel(self) -> bool:
         return self.session.steps > FUEL
+
+    def summarises(self, callee: Instance) -> bool:
+        """Whether to size a call from an earlier one, rather than inline it again."""
+        session = self.session
+        if session.steps <= DEVICE_FUEL or self.constant or callee not in self.call_sizes:
+            return False
+        is_aside = self.host is None and not session.stack[0].definition.is_kernel
+        return self.out_of_fuel or (is_aside and self.call_sizes[callee] > LARGE_CALLEE)
 
     def bind(self, name: str, entity: object) -> None:
         names = self.scope.names

@@ -4,7 +4,7 @@ import math
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import SELECT, Operand, Value
-from cuda_lsp.lower import calls, initializers, memory, wide
+from cuda_lsp.lower import calls, initializers, memory, statics, wide
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads
@@ -31,6 +31,10 @@ _FUNCTION_POINTER = FUNCTION.pointer
 
 
 def from_constant(cx: Context, constant: Constant) -> Result:
+    if constant.variable is not None:
+        variable = statics.access(cx, constant.variable)
+        is_pointer = isinstance(constant.type, Pointer)
+        return RValue(constant.type, memory.address_of(cx, as_place(cx, variable))) if is_pointer else variable
     if isinstance(constant.value, tuple) and not isinstance(constant.value, FunctionName):
         return memory.temporary(cx, constant.type, constant.value)
     if isinstance(constant.value, FunctionName):

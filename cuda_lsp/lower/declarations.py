@@ -8,9 +8,9 @@ from cuda_lsp.lower.context import Context, Undestroyed, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Declared, Place, Result, RValue
 from cuda_lsp.semantics import declare, resolve
-from cuda_lsp.semantics.entities import Definition, Lazy, Overloads, Scope, merged
+from cuda_lsp.semantics.entities import Constant, Definition, Lazy, Overloads, Scope, merged
 from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
-from cuda_lsp.semantics.types import AUTO, Array, Reference, Type, Unknown, innermost, round_up
+from cuda_lsp.semantics.types import AUTO, Array, Pointer, Reference, Type, Unknown, innermost, round_up
 from cuda_lsp.syntax import ast
 
 _STATIC = frozenset({"static", "extern", "__shared__", "__constant__"})
@@ -62,9 +62,11 @@ def _variable(cx: Context, node: ast.Variable) -> None:
         place = statics.access(cx, static)
         new_variable(cx, node.name, place.type).home = "shared" if "__shared__" in specifiers else "constant"
         if not place.type.is_known and "extern" not in specifiers:
-            cx.events.append(NotUnderstood(innermost(place.type).spelling))
+            cx.events.append(_not_understood(place.type))
         return
     type_ = initializers.declared_type(node, cx.scope)
+    if type(type_) is Pointer and node.value and node.name.parts[-1].identifier in resolve.tokens_of(node.value):
+        cx.bind(node.name.parts[-1].identifier, Constant(type_, None))  # as in `T *p = (decltype(p))q`
     is_constexpr = "constexpr" in specifiers and not cx.constant
     cx.constant |= is_constexpr
     operands = initializers.initial_operands(cx, node)
@@ -73,7 +75,7 @@ def _variable(cx: Context, node: ast.Variable) -> None:
     elif operands and node.value is not None and type_ is AUTO:
         type_ = initializers.with_reference(node.type, node.value, operands[0])
     if not type_.is_known or not innermost(type_).is_known:
-        cx.events.append(NotUnderstood(innermost(type_).spelling))
+        cx.events.append(_not_understood(type_))
     define(cx, node.name, type_, operands, node, fixed="const" in specifiers or "constexpr" in specifiers)
     cx.constant ^= is_constexpr
     if type(type_) is Record:
@@ -192,3 +194,8 @@ def _lambda(cx: Context, node: ast.Lambda) -> Result:
     for field in layout.fields:
         initializers.initialise(cx, place.part(field.type, field.offset), [copied[field.name]])
     return place
+
+
+def _not_understood(type_: Type) -> NotUnderstood:
+    core = innermost(type_)
+    return NotUnderstood(f"the length of {type_.spelling}" if core.is_known else core.spelling)

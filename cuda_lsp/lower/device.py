@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cuda_lsp.ir.simplify import remove_dead_code
 from cuda_lsp.ir.values import Graph, Loop, Region, Value
 from cuda_lsp.lower import inlining
-from cuda_lsp.lower.context import Options, Session
+from cuda_lsp.lower.context import MOST_VALUES, Options, Session, TooComplex
 from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised, Unrolled
 from cuda_lsp.lower.operands import Declared, Storage
 from cuda_lsp.lower.promotions import Promoted, Promotion, accidents
@@ -73,6 +73,8 @@ def lower(instance: Instance, options: Options) -> tuple[Graph, Facts]:
     graphs = [graph, *filter(None, session.callees.values())]
     for each in graphs:
         remove_dead_code(each)
+        if len(each.values) > MOST_VALUES:
+            raise TooComplex(f"it has over {MOST_VALUES:,} operations")
     by_type: dict[type, list[Any]] = {}
     for event in (*cx.events, *session.callee_events):
         by_type.setdefault(type(event), []).append(event)
@@ -134,15 +136,17 @@ def _count_instructions(
     facts.instructions, facts.virtual_registers = before[-1], max(classes.values(), default=0)
     facts.unrolls = [(unroll, before[unroll.end] - before[unroll.first]) for unroll in unrolls]
     sizes: Counter[str] = Counter()
-    counts: Counter[Definition] = Counter()
+    counts: Counter[str] = Counter()
+    outermost: dict[str, Definition] = {}  # in a recursion of templates, not the specialisation that ends it
     in_unroll = bytearray(emitted)
     for unroll in unrolls:
         in_unroll[unroll.first : unroll.end] = b"\1" * (unroll.end - unroll.first)
     covered_from = emitted  # calls are logged as they end, so going backwards a caller comes before its callees
     for call in reversed(calls):
         definition, size = call.instance.definition, before[call.end] - before[call.first]
-        counts[definition] += 1
+        counts[definition.name] += 1
         if call.outermost:
+            outermost.setdefault(definition.name, definition)
             sizes[definition.name] += size + call.merged
         if call.end <= covered_from:
             covered_from = call.first
@@ -151,8 +155,7 @@ def _count_instructions(
         size for unroll, size in facts.unrolls if any(c.first < unroll.first and unroll.end <= c.end for c in calls)
     )
     for name, size in sizes.most_common(8):
-        same_name = Counter({definition: count for definition, count in counts.items() if definition.name == name})
-        facts.callees.append(Callee(same_name.most_common(1)[0][0], same_name.total(), size))
+        facts.callees.append(Callee(outermost[name], counts[name], size))
     first_of = {call.instance.definition: call.instance for call in reversed(calls) if call.outermost}
     facts.instances = list(first_of.values())
 

@@ -13,7 +13,7 @@ from cuda_lsp.lower.context import Context, Session, TooComplex
 from cuda_lsp.lower.guards import Guard
 from cuda_lsp.lower.operands import Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance, Overloads
+from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance, Overloads, Pack
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record
 from cuda_lsp.semantics.types import AUTO, INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown, innermost
@@ -22,6 +22,9 @@ from cuda_lsp.syntax import ast
 Dim3 = tuple[int | None, int | None, int | None]
 KernelKey = tuple[tuple[str, ...], tuple[str, ...]]
 
+_CAREFUL_STEPS = 12_000
+_SKIPPED = ast.Evaluate | ast.If | ast.Loop | ast.RangeLoop | ast.Switch | ast.Block
+_ANY_SIZE: Dim3 = None, None, None
 _LARGEST_HELPER = 400  # tokens of a function that is followed only for its result
 _LARGEST_SIZING_LOOP = 40  # tokens of a loop, such as one that rounds up to a power of two, that is run for its result
 _LARGEST_SETTINGS = 128  # bytes of a struct whose members may be sizes
@@ -166,7 +169,23 @@ class _Search:
         return not self.relevant.isdisjoint(_tokens(node))
 
     def _note(self, finding: HostLaunch | OptIn | HostCall) -> None:
+        if self._hurries and type(finding) is OptIn:
+            finding = finding._replace(size=None)
+        elif self._hurries and type(finding) is HostLaunch:
+            finding = finding._replace(grid=_ANY_SIZE, block=_ANY_SIZE, shared_bytes=None)
         self.cx.events.append(_Step(finding, self.cx.ir.block))
+
+    @property
+    def _hurries(self) -> bool:
+        """A large dispatcher is finished for its instances alone, and what it computes is no longer trusted."""
+        return self.cx.session.steps > _CAREFUL_STEPS
+
+    def skips(self, statement: ast.Stmt) -> bool:
+        if not self._hurries or not isinstance(statement, _SKIPPED) or self._reaches_kernel(statement):
+            return False
+        names = set(_tokens(statement))
+        locals_ = (self.cx.scope.lookup(name) for name in names if name.isidentifier())
+        return "return" not in names and not any(_may_call_back(local) for local in locals_)
 
     def unrolls(self, node: ast.Node) -> bool:
         tokens = _tokens(node)
@@ -196,15 +215,15 @@ class _Search:
         reaches_kernel = self._reaches_kernel(declaration)
         if reaches_kernel:
             self._note(HostCall(definition.name))
-        if any(isinstance(value, Code | Record) for value in known):
-            return not cx.out_of_fuel
+        if any(isinstance(value, Record) or (isinstance(value, Code) and not self._hurries) for value in known):
+            return True
         if not reaches_kernel:
             is_small = declaration.at.last - declaration.at.first < _LARGEST_HELPER
             is_informed = not known or any(v is not None for v in known) or _sets_a_size(instance)
             is_needed = "constexpr" in definition.specifiers or innermost(instance.returns) is AUTO
-            return is_needed or (is_small and is_informed)
+            return is_needed or (is_small and is_informed and not self._hurries)
         is_template = instance.is_templated
-        key = instance, None if cx.out_of_fuel else known
+        key = instance, None if self._hurries else known
         position = self.followed.get(key, len(cx.events))
         if cx.events[position : position + 1] == [key] or not (is_template or any(v is not None for v in known)):
             return False
@@ -380,6 +399,10 @@ class _Search:
         return [
             place.part(fields[name].type, fields[name].offset) for name in ("gridDim", "blockDim", "dynamicSmemBytes")
         ]
+
+
+def _may_call_back(local: object) -> bool:
+    return isinstance(local, Pack) or (isinstance(local, Place) and getattr(local.type, "name", None) == CLOSURE)
 
 
 def _sets_a_size(instance: Instance) -> bool:

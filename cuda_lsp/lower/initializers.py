@@ -8,7 +8,7 @@ from cuda_lsp.lower import calls, conversions, expressions, memory, operators
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Declared, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Instance, Overloads, Scope, Template
+from cuda_lsp.semantics.entities import Instance, Scope, Template
 from cuda_lsp.semantics.records import CONSTRUCTOR, Field, Record
 from cuda_lsp.semantics.types import (
     AUTO,
@@ -43,7 +43,7 @@ def declared_type(declaration: ast.Variable, scope: Scope) -> Type:
         )
         return type_.of.array(count)
     flat = type_.of.aggregate and all(isinstance(item, ast.Number | ast.Unary) for item in value.items)
-    flat = flat and not (isinstance(type_.of, Record) and _constructors(type_.of))
+    flat = flat and not (isinstance(type_.of, Record) and type_.of.constructors)
     return type_.of.array(-(-len(value.items) // max(1, len(memory.chunks(type_.of)) if flat else 1)))
 
 
@@ -192,7 +192,7 @@ def _initialise_whole(cx: Context, place: Place, operands: Sequence[Result]) -> 
         return True
     if not isinstance(type_, Record):
         return False
-    constructors = _constructors(type_)
+    constructors = type_.constructors
     chosen = overloads.choose(constructors, None, tuple(o.type for o in operands)) if constructors else None
     converter = overloads.conversion_function(source, type_, explicit=True) if source else None
     if converter is not None and (chosen is None or chosen[0] >= overloads.USER_DEFINED):
@@ -217,17 +217,6 @@ def _is_plain_copy(cx: Context, source: Result, type_: Type) -> bool:
     return is_elided or cx.host is not None or not type_.copies_by_hand(CONSTRUCTOR)
 
 
-def _constructors(record: Record) -> Overloads | None:
-    own: Overloads | None = record.members.get(CONSTRUCTOR)
-    if (
-        own is None
-        and record.bases
-        and any(isinstance(member, ast.Using) for member in record.declaration.members or ())
-    ):
-        return _constructors(record.bases[0])
-    return own
-
-
 def _listed_type(type_: Type) -> Type | None:
     """The elements of a std::initializer_list."""
     arguments = type_.arguments if isinstance(type_, Record) and type_.name == "initializer_list" else None
@@ -244,7 +233,7 @@ def as_list(cx: Context, items: Sequence[Result], element: Type) -> Result:
 
 def _list_taken_by(record: Record) -> Type | None:
     """The elements of the list that a class is, or is made from."""
-    constructors = _constructors(record)
+    constructors = record.constructors
     for definition in constructors.definitions if constructors else ():
         parameters = definition.declaration.parameters
         if len(parameters) == 1 and "initializer_list" in resolve.tokens_of(parameters[0]):

@@ -58,7 +58,7 @@ def call(
     if known is not None and known[0].bit & cx.ir.block.dominators:
         cx.merged += known[2]
         return _result(cx, *known[1])
-    if cx.out_of_fuel and instance in cx.call_sizes and not cx.constant:
+    if cx.summarises(instance):
         cx.events.append(Summarised(f"later calls of {instance.definition.name} were sized from the first"))
         return real_call(
             cx, Op("summary", "library", cx.call_sizes[instance]), instance, this, arguments, escapes=False

@@ -280,6 +280,17 @@ def _is_fixed(value: Operand) -> bool:
     return type(base) is not Value or base.op is ADDRESS
 
 
+def _may_toggle(phi: Value, last: Operand) -> bool:
+    """Whether it may be a buffer's index that each iteration flips, and flips back."""
+
+    def is_closed(value: Operand, depth: int) -> bool:
+        if type(value) is not Value or value is phi:
+            return True
+        return depth > 0 and value.op.kind in ("pure", "offset") and all(is_closed(a, depth - 1) for a in value.args)
+
+    return type(phi.args[0]) is int and split_offset(last)[0] is not phi and is_closed(last, 8)
+
+
 def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
     """Which slots change is guessed, then checked; a wrong guess is corrected and the body lowered again."""
     skipped: list[Exit] = []
@@ -302,6 +313,8 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
         changed = {slot for slot, value in header.items() if cx.slots.get(slot, value) != value and slot < limit}
         changed -= {slot for slot in changed & phis.keys() if cx.slots[slot] == before.slots[slot]}
         needless = {slot for slot in phis.keys() - changed if _is_fixed(before.slots[slot])} if attempt < 2 else set()
+        if attempt == 0 and any(type(event) is Demoted for event in cx.events[before.events :]):
+            needless |= {slot for slot in changed & phis.keys() if _may_toggle(phis[slot], cx.slots[slot])}
         if attempt == 7 or (changed <= phis.keys() and not needless):
             break
         changing = (changing | changed) - needless

@@ -32,8 +32,12 @@ def chunks(type: Type) -> list[tuple[int, int]]:
         return [(0, type.size)]
     found = _chunks.get(type)
     if found is None:
-        found = _chunks[type] = []  # what a class that holds itself finds
-        found = _chunks[type] = _aggregate_chunks(type)
+        _chunks[type] = []  # what a class that holds itself finds
+        try:
+            found = _chunks[type] = _aggregate_chunks(type)
+        except BaseException:
+            del _chunks[type]
+            raise
     return found
 
 

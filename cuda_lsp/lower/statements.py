@@ -20,6 +20,8 @@ def run(cx: Context, statements: Sequence[ast.Stmt]) -> None:
         if type(statement) is ast.Label and _is_jumped_back_to(statement, statements[-1]):
             _loop_from_label(cx, statement, statements[position + 1 :])
             return
+        if cx.host is not None and cx.host.skips(statement):
+            continue
         if cx.alive or type(statement) is ast.Label:
             cx.execute(statement)
         elif cx.host is not None:

@@ -10,15 +10,15 @@ from cuda_lsp.ir.arithmetic import bits_of
 from cuda_lsp.ir.values import Op, Operand, Region, Space, Value
 from cuda_lsp.lower import conversions, initializers, intrinsics, memory
 from cuda_lsp.lower.context import Context, Session, TooComplex
+from cuda_lsp.lower.events import Summarised
 from cuda_lsp.lower.operands import Code, Place, Result, Table
-from cuda_lsp.semantics import spelling
+from cuda_lsp.semantics import resolve, spelling
 from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Scope
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import Record, RecordScope, alignment
 from cuda_lsp.semantics.types import AUTO, CHAR, Type, Unknown, innermost, without_reference
 from cuda_lsp.syntax import ast
 
-_CONSTANT = frozenset({"const", "constexpr"})
 _LARGEST_ARGUMENT = 128  # bytes of an object that may be a template argument
 _Result = TypeVar("_Result")
 _Contents = dict[tuple[int, int], int | float | FunctionName]
@@ -29,6 +29,7 @@ class _Lowered:
     type: Type
     value: Constant | None = None  # of a scalar constant
     contents: _Contents | None = None
+    is_given_up: bool = False  # its initialiser went past a limit
     special: Op | None = None  # threadIdx and the like
 
 
@@ -80,13 +81,20 @@ def _known(value: Operand) -> int | float | FunctionName | None:
 
 def _definition(variable: Global) -> ast.Variable:
     """A static member's initialiser may stand outside its class."""
-    declaration = variable.declaration
-    if declaration.value is None and isinstance(variable.scope, RecordScope) and variable.scope.record.name:
-        program = namespace_of(variable.scope).program
-        for other in program.qualified(variable.scope.record.name, declaration.name.parts[-1].identifier):
-            if isinstance(other, ast.Variable):
-                return other
+    declaration, scope = variable.declaration, variable.scope
+    if declaration.value is not None or not isinstance(scope, RecordScope) or scope.record.name is None:
+        return declaration
+    for other in namespace_of(scope).program.qualified(scope.record.name, declaration.name.parts[-1].identifier):
+        if isinstance(other, ast.Variable) and other.template != ():
+            declaration = other
+        elif isinstance(other, ast.Variable) and resolve.owner(other.name, scope) is scope.record:
+            return other
     return declaration
+
+
+def _has_fixed_value(declaration: ast.Variable) -> bool:
+    is_initialised = declaration.value is not None or declaration.arguments is not None
+    return "constexpr" in declaration.specifiers or (is_initialised and "const" in declaration.specifiers)
 
 
 def _initialised(variable: Global) -> tuple[Context, Place] | None:
@@ -110,11 +118,12 @@ def _lower(variable: Global, name: str) -> _Lowered:
     declaration = _definition(variable)
     type = without_reference(initializers.declared_type(declaration, variable.scope))
     lowered = _Lowered(type, special=intrinsics.described(declaration.attributes, name, variable.scope))
-    is_constant = not _CONSTANT.isdisjoint(declaration.specifiers)
+    is_constant = _has_fixed_value(declaration)
     has_value = declaration.value is not None or declaration.arguments is not None
     is_deduced = innermost(type) is AUTO or initializers.bare_template(declaration.type, variable.scope)
     if has_value and (is_deduced or (is_constant and not type.aggregate)):
         made = _initialised(variable)
+        lowered.is_given_up = made is None or made[0].out_of_fuel
         if made is not None:
             lowered.type = made[1].type
             if is_constant and not lowered.type.aggregate:
@@ -181,6 +190,9 @@ def access(cx: Context, variable: Global) -> Result:
         return conversions.from_constant(cx, lowered.value)
     if lowered.special is not None:
         return intrinsics.special_register(cx, lowered.special, lowered.type)
+    if lowered.is_given_up:
+        name = variable.declaration.name.parts[-1].identifier
+        cx.events.append(Summarised(f"working out {name} takes too long, so it was taken for a run-time value"))
     region = cx.session.statics.get(variable)
     if region is None:
         region = cx.session.statics[variable] = _region(variable, lowered.type)
@@ -196,8 +208,7 @@ def _region(variable: Global, type: Type) -> Region:
     if "__shared__" in specifiers:
         return SharedRegion(name, type, align, declaration)
     space: Space = "constant" if "__constant__" in specifiers else "global"
-    has_value = declaration.value is not None or declaration.arguments is not None
-    if has_value and not _CONSTANT.isdisjoint(specifiers):
+    if _has_fixed_value(declaration):
         table = Table(space, name, distinct=True)
         table.owner = variable
         return table

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from cuda_lsp.budget import OverLimit
-from cuda_lsp.semantics.types import Memo, Type
+from cuda_lsp.semantics.types import Memo, Reference, Type
 from cuda_lsp.syntax import ast
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Scope:
     def lookup(self, name: str) -> Any:
         scope: Scope | None = self
         while scope is not None:
-            found = scope.member(name)
+            found = scope.names.get(name) if type(scope) is Scope else scope.member(name)
             if found is not None:
                 return found
             scope = scope.parent
@@ -74,8 +74,12 @@ class Constant(NamedTuple):
     type: Type
     # A tuple of numbers is the contents of an object. None: not a constant, as far as we can tell.
     value: int | float | FunctionName | tuple[int | float, ...] | None
+    variable: Global | None = None  # what it names, which matters to a parameter that is a pointer or a reference
 
     def __repr__(self) -> str:
+        if self.variable is not None:
+            name = self.variable.scope.prefix + self.variable.declaration.name.parts[-1].identifier
+            return name if isinstance(self.type, Reference) else f"&{name}"
         if isinstance(self.value, FunctionName):
             return self.value.spelling
         if isinstance(self.value, tuple):

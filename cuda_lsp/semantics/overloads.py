@@ -19,7 +19,7 @@ from cuda_lsp.semantics.entities import (
     resolved,
 )
 from cuda_lsp.semantics.program import namespace_of
-from cuda_lsp.semantics.records import CLOSURE, CONSTRUCTOR, Record
+from cuda_lsp.semantics.records import CLOSURE, Record
 from cuda_lsp.semantics.types import (
     AUTO,
     BOOL,
@@ -179,8 +179,9 @@ def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) ->
             return None
         return PROMOTION if promoted(source) is target or (source is FLOAT and target is DOUBLE) else CONVERSION
     if isinstance(source, Pointer) and isinstance(target, Pointer):
-        derived = isinstance(source.to, Record) and source.to.derives_from(target.to)
-        if source is NULL or derived or target.to is VOID or (signature_of(source) and signature_of(target)):
+        if isinstance(source.to, Record) and source.to.derives_from(target.to):
+            return PROMOTION
+        if source is NULL or target.to is VOID or (signature_of(source) and signature_of(target)):
             return CONVERSION
         return None if source.to.is_known and target.to.is_known else DOUBTFUL
     if isinstance(source, Pointer) and target is BOOL:
@@ -197,7 +198,7 @@ def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) ->
 
 
 def converting_constructor(source: Type, target: Type) -> Instance | None:
-    constructors = target.members.get(CONSTRUCTOR) if isinstance(target, Record) else None
+    constructors = target.constructors if isinstance(target, Record) else None
     chosen = choose(constructors, None, (source,)) if constructors else None
     if chosen is None or chosen[0] >= USER_DEFINED or "explicit" in chosen[1].definition.specifiers:
         return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.semantics import declare, resolve
 from cuda_lsp.semantics.entities import (
     Argument,
@@ -135,6 +136,7 @@ class Record(Type):
         return self.bases is not None and not self._lacks_a_base
 
     def derives_from(self, other: Type) -> bool:
+        checkpoint()  # each diamond among the bases doubles the paths
         return self is other or any(base.derives_from(other) for base in self.bases)
 
     def offset_of(self, base: Type) -> int:
@@ -166,6 +168,15 @@ class Record(Type):
                 and not getattr(function.parameters[0].type, "rvalue", False)
             )
         return bool(self.memo.results[key])
+
+    @cached_property
+    def constructors(self) -> Overloads | None:
+        """Its own, and those that `using Base::Base;` inherits."""
+        usings = [member.target.parts for member in self.declaration.members or () if isinstance(member, ast.Using)]
+        inherits = any(len(parts) > 1 and parts[-1].identifier == parts[-2].identifier for parts in usings)
+        inherited = [base.constructors for base in self.bases if inherits]
+        found: Overloads | None = merged((self.members.get(CONSTRUCTOR), *inherited))
+        return found
 
     @cached_property
     def destructor(self) -> Definition | None:
@@ -242,7 +253,8 @@ def _lay_out(record: Record) -> Layout:
         align = max(min(type.align, packing), (variable and alignment(variable.attributes, scope)) or 1)
         bits = scope.integer(variable.bits) if variable and variable.bits else None
         name = variable.name.parts[-1].identifier if variable else ""
-        if bits is not None:
+        if bits is not None and type.size:
+            bits = max(0, min(bits, type.size * 8))  # a width past the type's is only padding
             unit = type.size * 8
             start = 0 if declaration.union else used_bits
             if bits == 0 or start % unit + bits > unit:

@@ -10,6 +10,7 @@ from cuda_lsp.semantics.entities import (
     Argument,
     Constant,
     FunctionName,
+    Global,
     Lazy,
     Overloads,
     Pack,
@@ -60,8 +61,8 @@ def entity(name: ast.Name, scope: Scope) -> Any:
         if position == 0 and found is None:
             found = scope.lookup(part.identifier) if len(name.parts) == 1 else _lookup_type(part.identifier, scope)
         else:
-            owner, found = found, member(found, part.identifier)
-            if found is None and isinstance(owner, Type) and is_wholly_known(owner):
+            outer, found = found, member(found, part.identifier)
+            if found is None and isinstance(outer, Type) and is_wholly_known(outer):
                 return Unknown(text_of(name), ill_formed=True)
         if type(found) is Lazy:
             found = found.get()
@@ -70,6 +71,11 @@ def entity(name: ast.Name, scope: Scope) -> Any:
         if part.arguments is not None:
             found = with_arguments(found, part.arguments, scope)
     return found
+
+
+def owner(name: ast.Name, scope: Scope) -> Any:
+    """What the `A::B` of `A::B::c` stands for."""
+    return entity(ast.Name(name.at, name.parts[:-1], name.rooted), scope)
 
 
 def _lookup_type(name: str, scope: Scope) -> Any:
@@ -145,7 +151,10 @@ def argument(node: ast.Expr | ast.TypeExpr, scope: Scope) -> Argument:
             return found
         if found is None:
             return _unknown(name, scope)
-        return scope.evaluate(name)
+        value = scope.evaluate(name)
+        return value._replace(variable=found) if isinstance(found, Global) else value
+    if isinstance(node, ast.Unary) and node.operator == "&" and isinstance(node.operand, ast.Name):
+        return argument(node.operand, scope)
     return type_of(node, scope) if isinstance(node, ast.TypeExpr) else scope.evaluate(node)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from cuda_lsp.budget import checkpoint
 from cuda_lsp.semantics import records, resolve
-from cuda_lsp.semantics.entities import Argument, Constant, Global, Pack, Scope, Template, flatten, newest
+from cuda_lsp.semantics.entities import Argument, Constant, FunctionName, Global, Pack, Scope, Template, flatten, newest
 from cuda_lsp.semantics.types import (
     BOOL,
     BRACES,
@@ -32,7 +32,7 @@ def is_known(argument: Argument) -> bool:
     if isinstance(argument, Pack):
         return all(map(is_known, argument.items))
     if isinstance(argument, Constant):
-        return argument.value is not None
+        return argument.value is not None or argument.variable is not None
     return not (isinstance(argument, Type) and isinstance(innermost(argument), Unknown))
 
 
@@ -98,6 +98,10 @@ def _converted(argument: Argument, parameter: ast.TemplateParameter, scope: Scop
         return Constant(type, None)
     if not isinstance(argument, Constant):
         return argument if isinstance(type, Unknown) else None  # a concept, which reads like a type
+    if argument.variable is not None:
+        if isinstance(type, Pointer | Reference | Array) and not isinstance(argument.value, FunctionName):
+            return Constant(decayed(type), None, argument.variable)
+        argument = argument._replace(variable=None)
     if isinstance(type, Scalar) and type.is_known and not type.floating and isinstance(argument.value, int | float):
         return Constant(type, int(bool(argument.value)) if type is BOOL else _in_range(int(argument.value), type))
     return argument
@@ -195,7 +199,7 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
 
 def same_argument(a: Argument, b: Argument) -> bool:
     if isinstance(a, Constant) and isinstance(b, Constant):
-        return a.value == b.value and a.value is not None
+        return a.value == b.value and (a.value is not None or (a.variable is not None and a.variable is b.variable))
     return a == b
 
 

@@ -96,7 +96,7 @@ class Unknown(Scalar):
     """A type that nothing declares. It is taken for one register."""
 
     def __init__(self, spelling: str, *, ill_formed: bool = False, element: Type | None = None) -> None:
-        super().__init__(spelling, 4, 100)
+        super().__init__(spelling, 4, 5)
         self.memo = Memo()  # no two are the same object, so no other entity may keep results that involve one
         self.ill_formed = ill_formed  # surely no type, as `enable_if<false>::type` is not
         self.element = element  # its first template argument, which is what a container or smart pointer holds

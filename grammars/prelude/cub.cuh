@@ -16,7 +16,12 @@ enum BlockLoadAlgorithm ARRANGEMENTS(BLOCK_LOAD);
 enum BlockStoreAlgorithm ARRANGEMENTS(BLOCK_STORE);
 
 struct NullType {};
-template <class K, class V> struct KeyValuePair { K key; V value; };
+template <class K, class V> struct KeyValuePair {
+    K key;
+    V value;
+    KeyValuePair() = default;
+    KeyValuePair(K k, V v) : key(k), value(v) {}
+};
 typedef std::plus<> Sum;
 typedef cuda::minimum<> Min;
 typedef cuda::maximum<> Max;
@@ -26,6 +31,15 @@ typedef cuda::maximum<> Max;
     };
 BEST_PAIR(ArgMin, <)
 BEST_PAIR(ArgMax, >)
+
+__op__(thread, 1, 0) unsigned LaneId();
+template <int Lanes, class T> __op__(warp, 1, 0) T ShuffleIndex(T, int, unsigned);
+template <int Lanes, class T> __op__(warp, 1, 0) T ShuffleUp(T, int, int, unsigned);
+template <int Lanes, class T> __op__(warp, 1, 0) T ShuffleDown(T, int, int, unsigned);
+enum CacheLoadModifier { LOAD_DEFAULT, LOAD_CA, LOAD_CG, LOAD_CS, LOAD_CV, LOAD_LDG, LOAD_VOLATILE };
+enum CacheStoreModifier { STORE_DEFAULT, STORE_WB, STORE_CG, STORE_CS, STORE_WT, STORE_VOLATILE };
+template <CacheLoadModifier Hint, class T> T ThreadLoad(const T *from) { return *from; }
+template <CacheStoreModifier Hint, class T> void ThreadStore(T *to, T value) { *to = value; }
 
 // Storage
 

@@ -93,6 +93,7 @@ template <class A, class B, class C> COST(1) C __dp4a(A, B, C);
 template <class A, class B, class C> COST(1) C __dp2a_lo(A, B, C);
 template <class A, class B, class C> COST(1) C __dp2a_hi(A, B, C);
 COST(1) int __builtin_popcount(unsigned);
+COST(3) int __builtin_ffs(int);
 COST(2) int __builtin_clz(unsigned);
 COST(2) int __builtin_ctz(unsigned);
 COST(3) int __builtin_popcountll(unsigned long long);
@@ -142,3 +143,8 @@ THREE_WAY(__vimax3)
 THREE_WAY(__vimin3)
 THREE_WAY(__viaddmax)
 THREE_WAY(__viaddmin)
+#define TELLS_WHICH(name, T, symbol) T name(T a, T b, bool *first) { *first = a symbol b; return *first ? a : b; }
+TELLS_WHICH(__vibmax_s32, int, >=)
+TELLS_WHICH(__vibmin_s32, int, <=)
+TELLS_WHICH(__vibmax_u32, uint, >=)
+TELLS_WHICH(__vibmin_u32, uint, <=)

@@ -96,6 +96,10 @@ BINARY(nextafter, BRANCHY(26, 0), BRANCHY(29, 2))
     lengths T rnorm4d##f(T, T, T, T); \
     bessel T jn##f(int, T); \
     bessel T yn##f(int, T); \
+    T __squares##f(int n, const T *v) { T sum = 0; for (int i = 0; i < n; ++i) sum += v[i] * v[i]; return sum; } \
+    T norm##f(int n, const T *v) { return sqrt##f(__squares##f(n, v)); } \
+    T rnorm##f(int n, const T *v) { return rsqrt##f(__squares##f(n, v)); } \
+    T remquo##f(T x, T y, int *quotient) { T rest = remainder##f(x, y); *quotient = x - rest; return rest; } \
     T nan##f(const char *) { return __builtin_nan##f(""); } \
     T modf##f(T x, T *whole) { *whole = trunc##f(x); return x - *whole; } \
     T frexp##f(T x, int *exponent) { *exponent = ilogb##f(x) + 1; return ldexp##f(x, -*exponent); } \
@@ -125,6 +129,12 @@ CLASSIFY(isnan)
 CLASSIFY(isinf)
 CLASSIFY(isfinite)
 CLASSIFY(signbit)
+CLASSIFY(isnormal)
+SINGLE int __isnan(double);
+SINGLE int __isinf(double);
+SINGLE int __finite(double);
+SINGLE int __finitef(float);
+SINGLE int __signbitf(float);
 SINGLE int __isnanf(float);
 SINGLE int __isinff(float);
 

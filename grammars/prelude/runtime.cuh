@@ -35,3 +35,5 @@ __op__(effect, 1, 0) void __nanosleep(unsigned);
 __op__(effect, 1, 0) void __trap();
 __op__(effect, 1, 0) void __brkpt();
 __op__(effect, 1, 0) void __prof_trigger(int);
+__op__(effect, 1, 0) void __builtin_trap();
+__op__(call, 6, 16) void cudaGraphSetConditional(cudaGraphConditionalHandle, unsigned);

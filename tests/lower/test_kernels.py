@@ -176,3 +176,10 @@ def test_is_understood_and_stores(case):
 def test_a_write_through_a_choice_of_locals_is_kept():
     lowered = kernel("float a = 1, b = 2; float &r = n ? a : b; r = *in; out[0] = a;")
     assert lowered.stored[-1] is None
+
+
+@pytest.mark.parametrize("flip", ["side ^= 1", "side = 1 - side", "side = (side + 1) % 2", "side = !side"])
+def test_a_double_buffer_that_flips_twice_stays_in_registers(flip):
+    half_step = f"buffer[side][0] = in[k]; {flip}; out[k] += buffer[side][0];"
+    body = f"float buffer[2][4] = {{}}; int side = 0; for (int k = 0; k < n; ++k) {{ {half_step} {half_step} }}"
+    assert kernel(body).facts.stack_bytes == 0

@@ -161,4 +161,11 @@ __global__ void one_warp(float *x) {
     cub::BlockScan<float, 32>().InclusiveSum(sum, x[threadIdx.x]);
 }
 
+__global__ void newer_names(float *x, int *n, __nv_fp8x2_e4m3 *narrow) {
+    bool first;
+    n[0] = __vibmax_s32(n[0], n[1], &first) + cub::ShuffleIndex<32>(n[2], 0, ~0u) + cub::ThreadLoad<cub::LOAD_CG>(n);
+    x[0] = normf(3, x) + remquof(x[1], x[2], n) + cub::KeyValuePair<int, float>(1, x[3]).value;
+    x[1] = __low2float(half2(narrow[0]));
+}
+
 __global__ void one_warp_block(float *x) { x[0] = cub::BlockReduce<float, 32>().Sum(x[threadIdx.x]); }
