@@ -1,5 +1,6 @@
 """Which words are live where."""
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.estimate.machine import Instruction, Machine
 from cuda_lsp.ir.values import Value
 
@@ -27,6 +28,7 @@ def live_out(machine: Machine) -> list[int]:
         defined.append(defines)
     changed = True
     while changed:
+        checkpoint()
         changed = False
         for block in reversed(blocks):
             index = block.index
@@ -53,6 +55,7 @@ def pressures(order: list[Instruction], live: int) -> list[tuple[int, int]]:
 
 def peak(order: list[Instruction], live: int) -> int:
     """The highest of those pressures."""
+    checkpoint()
     most = count = live.bit_count()
     for instruction in reversed(order):
         after = count

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Mapping
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import OFFSET, PART, Graph, Value
 
@@ -49,6 +50,7 @@ class Machine:
 
     def select(self, values: list[Value]) -> list[Instruction]:
         """Give each value its words, and return those that are instructions."""
+        checkpoint()
         masks, uniform = self.masks, self.uniform
         instructions: list[Instruction] = []
         producers: dict[Value, list[Instruction]] = {}

@@ -15,7 +15,8 @@ FIRST_CALIBRATED = 75
 _FIRST_NEW_UNROLLER = 100
 _FIRST_WITH_PLATEAUS = 30
 _RESERVED = 3  # the stack pointer, and two that ptxas always counts
-_HOISTING_ROOM = 9  # ptxas takes the next plateau rather than hoist with less room than this
+_MOST_UNSURE, _MOST_EAGERNESS = 25, 30  # words
+_HOISTING_ROOM = 10  # ptxas takes the next plateau rather than hoist with less room than this
 _SCHEDULED_OVERHEAD = 6  # over the pressure of a schedule: alignment, and operands that must be copied
 _DEBUG_FACTOR, _DEBUG_OVERHEAD = 1.1, 8  # unoptimised code also copies values, and really calls its callees
 _SNAP = 1.06  # an estimate this little past a plateau means the plateau
@@ -53,13 +54,13 @@ def _least_and_wanted(features: Features, target: Architecture) -> tuple[float, 
     Where we know what the compiler may do but not whether it will, the weight is a rough share of the cases.
     """
     # Uniform values that end up in ordinary registers, and pointers that a loop steps for each access.
-    unsure = features["uniform_live"] + features["least_unrolled"] - features["least"]
-    least = (features["least"] + features["recomputed"]) / 2 + unsure / 10
-    if target.capability >= _FIRST_NEW_UNROLLER:
-        hoisted = (features["eager_new"] + features["flight_new"]) / 2
-    else:
-        hoisted = features["eager_old"] / 2 + (features["flight_old"] + features["flight_four"]) / 4
-    return least, hoisted + 0.6 * unsure + _SCHEDULED_OVERHEAD
+    stepped = features["least_unrolled"] - features["least"]
+    unsure = 0.6 * min(features["uniform_live"], _MOST_UNSURE) + 0.4 * min(stepped, _MOST_UNSURE)
+    recomputable = features["least"] - features["recomputed"]
+    form = "_new" if target.capability >= _FIRST_NEW_UNROLLER else "_old"
+    timely = features["flight" + form]
+    hoisted = (timely + min(features["eager" + form], timely + _MOST_EAGERNESS)) / 2
+    return features["least"] - recomputable / 2 + unsure / 6, hoisted - recomputable / 4 + unsure + _SCHEDULED_OVERHEAD
 
 
 def modelled(features: Features, target: Architecture, limits: Limits) -> tuple[float, dict[str, float]]:

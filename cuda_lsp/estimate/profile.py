@@ -21,7 +21,7 @@ class Profile:
 
     `source`: in source order. `least`: each block in the better of that and the frugal order.
     `recomputed`: the same, with cheap integers computed again at each use.
-    `eager`: with loads hoisted. `flight`: the same, with operands held while their access is in flight.
+    `eager`: with loads as early as can be. `flight`: with loads just in time, and operands held while in flight.
     Those two have forms for unrolled loops: `_old` up to sm_90, `_new` from sm_100, `_four` with at most four copies.
     """
 
@@ -47,8 +47,8 @@ def _profile(graph: Graph, callees: dict[Graph, int]) -> Profile:
 
 def _hoisted(instructions: list[Instruction], earlier: list[list[Instruction]], live: int) -> tuple[int, int]:
     """The eager pressure and the in-flight one."""
-    order = schedule.eager_order(instructions, earlier)
-    return liveness.peak(order, live), liveness.peak_in_flight(schedule.settled(order), live)
+    eager, timely = schedule.eager_order(instructions, earlier), schedule.timely_order(instructions, earlier)
+    return liveness.peak(eager, live), liveness.peak_in_flight(timely, live)
 
 
 class _Profiler:

@@ -1,7 +1,8 @@
-"""Two orders for a block: one that spares registers, and one that hides latency as ptxas would like to."""
+"""Orders for a block: one that spares registers, and two that hide latency. ptxas lands between them."""
 
 from heapq import heappop, heappush
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.estimate.machine import Instruction
 from cuda_lsp.ir.simplify import accessed
 from cuda_lsp.ir.values import SIDE_EFFECTS, Value
@@ -63,6 +64,7 @@ def orderings(block: list[Instruction]) -> list[list[Instruction]]:
 
 def frugal_order(block: list[Instruction], earlier: list[list[Instruction]], live_out: int) -> list[Instruction]:
     """Source order, except that an instruction which would raise the pressure waits until it is needed."""
+    checkpoint()
     dying, live = [0] * len(block), live_out
     for instruction in reversed(block):
         dying[instruction.position] = instruction.uses & ~live
@@ -115,6 +117,7 @@ def _list_schedule(
     count = end - start
     if count < 3:
         return block[start:end]
+    checkpoint()
     latencies = [latency(instruction.value) for instruction in block[start:end]]
     followers: list[list[tuple[int, int]]] = [[] for _ in range(count)]
     blockers, path = [0] * count, latencies.copy()
@@ -150,25 +153,40 @@ def _list_schedule(
     return order
 
 
-def settled(order: list[Instruction]) -> list[Instruction]:
-    """The same order, except that address arithmetic and the like wait for their first user."""
-    waiting: set[Instruction] = set()
-    result: list[Instruction] = []
-    for instruction in order:
-        op = instruction.value.op
-        if (
-            op.kind in ("pure", "offset", "thread")
-            and not op.floating
-            and all(other in waiting for other in instruction.needs)
-        ):
-            waiting.add(instruction)
-            continue
-        stack = [instruction]
-        while stack:
-            early = [other for other in stack[-1].needs if other in waiting]
-            if early:
-                waiting.remove(early[0])
-                stack.append(early[0])
-            else:
-                result.append(stack.pop())
-    return result + [instruction for instruction in order if instruction in waiting]
+def timely_order(block: list[Instruction], earlier: list[list[Instruction]]) -> list[Instruction]:
+    """List scheduling from the end: everything as late as it can be without making its users wait."""
+    blockers, due = [0] * len(block), [0] * len(block)
+    for others in earlier:
+        for other in others:
+            blockers[other.position] += 1
+    order: list[Instruction] = []
+    pending: list[tuple[int, int]] = []
+    clock, end = 0, len(block)
+
+    def place(at: int, fence: int) -> None:
+        order.append(block[at])
+        operands = len(block[at].needs)
+        for number, other in enumerate(earlier[at]):
+            before = other.position
+            when = clock + (latency(other.value) if number < operands else ISSUE)
+            if when > due[before]:
+                due[before] = when
+            blockers[before] -= 1
+            if not blockers[before] and before > fence:
+                heappush(pending, (due[before], before))
+
+    for fence in reversed([-1, *(each.position for each in block if each.value.op.kind in _FENCES)]):
+        pending += sorted((due[at], at) for at in range(fence + 1, end) if not blockers[at])
+        ready: list[int] = []
+        while pending or ready:
+            if not ready:
+                clock = max(clock, pending[0][0])
+            while pending and pending[0][0] <= clock:
+                heappush(ready, -heappop(pending)[1])
+            place(-heappop(ready), fence)
+            clock += ISSUE
+        if fence >= 0:
+            place(fence, fence)
+        end = fence
+    order.reverse()
+    return order

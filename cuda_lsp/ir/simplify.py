@@ -4,6 +4,7 @@ In order: dead code goes, small branches become predication, loop invariants mov
 and values move down to the block that uses them.
 """
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir.values import COPY, SELECT, SIDE_EFFECTS, Block, Graph, Loop, Operand, Region, Value
 
 PREDICATED_INSTRUCTIONS = 12  # the most that ptxas runs under predicates rather than branch round
@@ -93,6 +94,7 @@ def _merge_blocks(graph: Graph) -> None:
     """Fold each join, with the few instructions that lead to it, into the block that dominates them."""
     kept: list[Block] = []
     for block in graph.blocks:
+        checkpoint()
         start = _predicated_from(kept, block)
         if start is None:
             kept.append(block)
@@ -148,6 +150,7 @@ def _absorb(head: Block, arms: list[Block], join: Block) -> None:
 
 
 def _hoist_invariants(graph: Graph, loop: Loop) -> None:
+    checkpoint()
     first, last = loop.header.index, loop.latch.index
     body = graph.blocks[first : last + 1]
     written = {_written_class(value) for block in body for value in block.values if value.op.kind in SIDE_EFFECTS} - {

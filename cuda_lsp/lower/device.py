@@ -138,7 +138,7 @@ def _count_instructions(
     sizes: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     outermost: dict[str, Definition] = {}  # in a recursion of templates, not the specialisation that ends it
-    in_unroll = bytearray(emitted)
+    in_unroll, in_call = bytearray(emitted), bytearray(emitted)
     for unroll in unrolls:
         in_unroll[unroll.first : unroll.end] = b"\1" * (unroll.end - unroll.first)
     covered_from = emitted  # calls are logged as they end, so going backwards a caller comes before its callees
@@ -150,10 +150,10 @@ def _count_instructions(
             sizes[definition.name] += size + call.merged
         if call.end <= covered_from:
             covered_from = call.first
-            facts.inlined_instructions += 0 if in_unroll[call.first] else size
-    facts.inlined_instructions -= sum(
-        size for unroll, size in facts.unrolls if any(c.first < unroll.first and unroll.end <= c.end for c in calls)
-    )
+            if not in_unroll[call.first]:
+                facts.inlined_instructions += size
+                in_call[call.first : call.end] = b"\1" * (call.end - call.first)
+    facts.inlined_instructions -= sum(size for unroll, size in facts.unrolls if size and in_call[unroll.first])
     for name, size in sizes.most_common(8):
         facts.callees.append(Callee(outermost[name], counts[name], size))
     first_of = {call.instance.definition: call.instance for call in reversed(calls) if call.outermost}

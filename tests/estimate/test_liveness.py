@@ -83,8 +83,8 @@ def test_every_schedule_is_a_legal_order_of_the_same_instructions(seed):
     machine = machine_for(seed)
     for block, live in zip(machine.blocks, liveness.live_out(machine), strict=True):
         earlier = schedule.orderings(block)
-        eager = schedule.eager_order(block, earlier)
-        for order in (schedule.frugal_order(block, earlier, live), eager, schedule.settled(eager)):
+        eager, timely = schedule.eager_order(block, earlier), schedule.timely_order(block, earlier)
+        for order in (schedule.frugal_order(block, earlier, live), eager, timely):
             assert sorted(instruction.position for instruction in order) == list(range(len(block)))
             assert all(order.index(other) < order.index(each) for each in block for other in earlier[each.position])
             if order:
