@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from cuda_lsp.ir.arithmetic import INDEX
 from cuda_lsp.ir.simplify import remove_dead_code
 from cuda_lsp.ir.values import Graph, Loop, Region, Value
 from cuda_lsp.lower import inlining
@@ -120,6 +121,16 @@ def _copies(loop: Loop | None) -> int:
     return 1 if loop is None else (loop.unroll or 1) * _copies(loop.parent)
 
 
+def _is_loop_control(value: Value) -> bool:
+    """Whether unrolling folds it away: the counter, its test, and addresses that step with it."""
+    if value.op.kind in ("branch", "offset"):
+        return True
+    counters = [arg for arg in value.inputs if arg.op.kind in ("phi", "offset") and arg.block.loop is value.block.loop]
+    return (
+        bool(counters) and not value.op.floating and (value.op is INDEX or (value.op.kind == "pure" and not value.size))
+    )
+
+
 def _count_instructions(
     facts: Facts, graph: Graph, emitted: int, unrolls: Sequence[Unrolled], calls: Sequence[Expanded]
 ) -> None:
@@ -129,7 +140,7 @@ def _count_instructions(
         copies = _copies(block.loop)
         for value in block.values:
             op = value.op
-            costs[value.index + 1] = op.instructions * (1 if op.kind == "branch" and block.loop else copies)
+            costs[value.index + 1] = op.instructions * (1 if copies > 1 and _is_loop_control(value) else copies)
             if value.size and op.instructions:  # that era's PTX had no fused multiply-add to save a register
                 classes[op.floating, value.size] += copies * (2 if op.name.startswith("fma") else 1)
     before = list(accumulate(costs))

@@ -54,4 +54,4 @@ def test_a_larger_one_is_too_if_that_keeps_an_array_in_registers(size, stack_byt
 def test_a_huge_unroll_is_sized_without_being_built():
     kernel = lowered("#pragma unroll\nfor (int i = 0; i < 8192; i++) s = s * s + a[i];")
     assert len(kernel.graph.values) < 50
-    assert kernel.facts.instructions >= 2 * 8192
+    assert 2 * 8192 <= kernel.facts.instructions < 2 * 8192 + 30
