@@ -86,4 +86,4 @@ def _square(facts: Facts, call: Argument) -> Edit | None:
     return Edit(span._replace(end_column=arguments.end() + 1), f"({arguments[1]} * {arguments[1]})")
 
 
-RULE = Rule("double-promotion", "warning", check, __doc__)
+RULE = Rule("double-promotion", "warning", check, __doc__, cured="stays in float")

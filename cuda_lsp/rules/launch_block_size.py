@@ -63,4 +63,4 @@ def _swap(facts: Facts, run: Run) -> Iterator[Fix]:
         yield Fix("Swap the grid and the block", "review", edits)
 
 
-RULE = Rule("launch-block-size", "error", check, __doc__)
+RULE = Rule("launch-block-size", "error", check, __doc__, cured="launch fits")

@@ -60,4 +60,4 @@ def _raise_bound(facts: Facts, run: Run, kernel: Function, bounds: Bounds) -> li
     return change_bounds(facts, bounds, threads, blocks)
 
 
-RULE = Rule("launch-exceeds-bounds", "error", check, __doc__)
+RULE = Rule("launch-exceeds-bounds", "error", check, __doc__, cured="launch fits")

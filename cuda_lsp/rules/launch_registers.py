@@ -102,4 +102,4 @@ def _smaller_block(facts: Facts, launch: Launch, kernel: Function, threads: int)
         yield Fix(f"Use blocks of {divisors[-1]} threads", "review", (Edit(origin, str(divisors[-1])),))
 
 
-RULE = Rule("launch-registers", "error", check, __doc__)
+RULE = Rule("launch-registers", "error", check, __doc__, cured="launch fits")

@@ -128,4 +128,4 @@ def _insert_before(facts: Facts, launch: Launch, statement: str) -> tuple[Edit, 
     return (Edit(span.start(), statement + (lines.line_ending + indent if span.column == len(indent) + 1 else " ")),)
 
 
-RULE = Rule("launch-shared-memory", "error", check, __doc__)
+RULE = Rule("launch-shared-memory", "error", check, __doc__, cured="launch fits")

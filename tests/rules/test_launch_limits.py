@@ -63,7 +63,7 @@ def test_maxnreg_is_lowered_as_it_cannot_stand_beside_bounds():
 @each(
     variable=run("const int t = 1024;", "k<<<(n + t - 1) / t, t>>>(v);"),
     dim3=run("dim3 b(1024);", "dim3 g((n + b.x - 1) / b.x);", "k<<<g, b>>>(v);"),
-    chain="#define T 1024  // T threads\n"
+    chain="#define T 1024  // T threads\nint divide_up(int, int);\n"
     + run("dim3 b = dim3(T, 1, 1);", "int g = divide_up(n, T);", "k<<<g, b>>>(v);"),
     macro="#define T 1024\n" + run("k<<<n / T, T>>>(v);"),
     constant="constexpr int T = 1024;\n" + run("k<<<n / T, T>>>(v);"),

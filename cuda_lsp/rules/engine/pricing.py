@@ -12,7 +12,7 @@ from cuda_lsp.rules.engine.wording import about, amount, percent
 from cuda_lsp.text import Edit, Span, apply_edits
 
 Reanalyze = Callable[[Mapping[str, str]], Report]
-_NOTABLE_CHANGE = 1.25  # in code size
+_NOTABLE_SIZE, _NOTABLE_CHANGE = 1000, 1.25  # of the instruction count
 
 
 class Trial:
@@ -49,8 +49,8 @@ class Trial:
         before, after = self._figures(fault)
         if before and after:
             yield _registers(before, after)
-        if fault.rule.code.startswith("launch-"):
-            yield "launch fits"
+        if fault.rule.cured:
+            yield fault.rule.cured
         if before and after:
             yield from _other_changes(before, after)
 
@@ -103,7 +103,7 @@ def _other_changes(before: Figures, after: Figures) -> Iterator[str]:
     elif after.stack_bytes > before.stack_bytes:
         yield f"{amount(after.stack_bytes, after)} B of stack"
     smaller, larger = sorted((before.instructions, after.instructions))
-    if larger > _NOTABLE_CHANGE * smaller:
+    if larger > max(_NOTABLE_SIZE, _NOTABLE_CHANGE * smaller):
         yield f"{about(before.instructions)} to {about(after.instructions)} instructions"
     if after.occupancy and after.occupancy != before.occupancy:
         was = f"{percent(before.occupancy)} to " if before.occupancy else ""

@@ -30,6 +30,7 @@ class Rule:
     severity: Severity  # the worst that it reports
     check: Callable[[Facts], Iterable[Finding]]
     explanation: str  # Markdown; its first line is the summary
+    cured: str = ""  # for the title of a fix that works, if the figures do not say it
 
     @property
     def summary(self) -> str:
