@@ -9,7 +9,17 @@ from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.lower import host
 from cuda_lsp.lower.host import Finding, KernelKey, KernelUse
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Scope, resolved
+from cuda_lsp.semantics.entities import (
+    Constant,
+    Definition,
+    FunctionName,
+    Global,
+    Instance,
+    Overloads,
+    Scope,
+    flatten,
+    resolved,
+)
 from cuda_lsp.semantics.program import Program
 from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import FLOAT, decayed, without_reference
@@ -131,9 +141,22 @@ def kernel_instances(kernels: dict[KernelKey, Definition], uses: list[KernelUse]
     return {
         definition: [overloads.instance_of(definition, None)]
         if definition.declaration.template is None
-        else list(instances)
+        else _best_known(list(instances))
         for definition, instances in found.items()
     }
+
+
+def _best_known(instances: list[Instance]) -> list[Instance]:
+    """One with a type that we do not know is shown only if there is no other, and its constants are worth having."""
+    known, partly_known = [], []
+    for instance in instances:
+        arguments = flatten(instance.arguments or ())
+        constants = [argument for argument in arguments if isinstance(argument, Constant)]
+        if all(map(templates.is_known, arguments)):
+            known.append(instance)
+        elif constants and all(map(templates.is_known, constants)):
+            partly_known.append(instance)
+    return known or partly_known
 
 
 _NAMED_INSTANCE = re.compile(r"//\s*cuda-lsp:\s*instantiate\s*(<.*>)")

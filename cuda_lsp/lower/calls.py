@@ -10,7 +10,7 @@ from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue, Storage
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import FunctionName, Instance, Overloads, Template, resolved
 from cuda_lsp.semantics.program import namespace_of
-from cuda_lsp.semantics.records import CLOSURE, Record
+from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import BRACES, VOID, Array, Pointer, Type, Unknown, signature_of, without_reference
 from cuda_lsp.syntax import ast
 
@@ -270,7 +270,10 @@ def words_of(cx: Context, operands: Sequence[Result]) -> list[Operand]:
     words: list[Operand] = []
     for operand in operands:
         if isinstance(operand, Braced):
-            words += words_of(cx, initializers.evaluated_items(cx, operand))
+            items = initializers.evaluated_items(cx, operand)
+            words += words_of(cx, items)
+            for item in items:
+                inlining.call_later(cx, item)
         elif isinstance(operand, Place) and isinstance(operand.type, Record) and operand.storage is not None:
             words += memory.read_all(cx, operand)
         else:
@@ -306,8 +309,7 @@ def unknown(
     for argument in () if by_value else arguments:
         if type(argument) is Place and (cx.host is not None or not argument.type.is_known or argument.type.aggregate):
             overwrite(cx, argument, value)
-        if cx.host is not None and getattr(argument.type, "name", None) == CLOSURE:
-            inlining.call_later(cx, conversions.as_place(cx, argument))
+        inlining.call_later(cx, argument)
     return memory.split(cx, value, returns) if returns.aggregate else RValue(returns, value)
 
 

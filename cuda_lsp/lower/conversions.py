@@ -4,7 +4,7 @@ import math
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import SELECT, Operand, Value
-from cuda_lsp.lower import calls, initializers, memory, statics, wide
+from cuda_lsp.lower import calls, initializers, inlining, memory, statics, wide
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads
@@ -98,11 +98,12 @@ def convert(cx: Context, result: Result, target: Type) -> Operand:
     if source is _FUNCTION_POINTER and (signature := signature_of(target)) is not None:
         return _with_signature(cx, value_of(cx, result), signature)
     if isinstance(result, Braced):
+        if len(result.node.items) > 1:  # of a type that we do not know
+            return cx.opaque(target, *calls.words_of(cx, [result]))
         items = initializers.evaluated_items(cx, result)
-        if len(items) > 1:  # of a type that we do not know
-            return cx.opaque(target, *calls.words_of(cx, items))
         return convert(cx, items[0], target) if items else convert_value(cx, 0, INT, target)
     if isinstance(source, Record):
+        inlining.call_later(cx, result)
         if source.name == CLOSURE and signature_of(target):
             return function_pointer(cx, FunctionName(source.members["operator()"])).value
         if target is VOID:

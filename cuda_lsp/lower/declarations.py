@@ -35,6 +35,8 @@ def define(
             cx.bind(identifier, initializers.referent(cx, operands[0], type_.to))
         return
     variable = new_variable(cx, name, type_)
+    if type(type_) is Unknown and operands and len(operands) > 1:
+        operands = [initializers.construct(cx, type_, operands)]
     if type(type_) is Unknown and operands and operands[0].type.aggregate:
         type_ = operands[0].type  # what it is made from is the best guess
     if not type_.aggregate and operands and (fixed or identifier not in cx.frame.written):

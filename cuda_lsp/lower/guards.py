@@ -5,7 +5,8 @@ following its condition back to the values that CUDA gave.
 """
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 from typing import Literal
 
 from cuda_lsp.ir.builder import Builder
@@ -55,14 +56,20 @@ class Control:
         return self._leads(self._ir.entry, block)
 
     def guard(self, block: Block) -> Guard:
-        return strongest(self._guard(at, asks, block) for at, asks in self._branches if at.index < block.index)
+        return strongest(self._guard(at, asks, block) for at, asks, decided in self._deciding if decided & block.bit)
+
+    @cached_property
+    def _deciding(self) -> list[tuple[Block, Guard, int]]:
+        """Each branch, with the blocks that only some of its sides lead to."""
+        found = []
+        for branch, asks in self._branches:
+            reached = [self._reach[side.index] for side in self._successors[branch.index]]
+            found.append((branch, asks, reduce(or_, reached, 0) & ~reduce(and_, reached, -1)))
+        return found
 
     def _guard(self, branch: Block, asks: Guard, block: Block) -> Guard:
         sides = self._successors[branch.index]
-        arriving = [side for side in sides if self._leads(side, block)]
-        bypasses = [side for side in sides if side not in arriving]
-        if not (arriving and bypasses):
-            return "none"
+        bypasses = [side for side in sides if not self._leads(side, block)]
         if asks == "none":  # a check for errors, unless there is another launch to fall back on
             beyond = self._reach[block.index]
             has_fallback = any(self._reach[side.index] & self._launching & ~beyond for side in bypasses)

@@ -4,18 +4,20 @@ It is the same evaluation as for device code, so it follows control flow: whatev
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from cuda_lsp.budget import OverLimit
 from cuda_lsp.ir.values import Block, Value
 from cuda_lsp.lower import allocations, calls, conversions, guards, initializers, inlining, intrinsics, memory
 from cuda_lsp.lower.allocations import BadAllocation
-from cuda_lsp.lower.context import Context, Session, TooComplex
+from cuda_lsp.lower.context import Context, Session
 from cuda_lsp.lower.guards import Guard
 from cuda_lsp.lower.operands import Code, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance, Overloads, Pack
 from cuda_lsp.semantics.program import namespace_of
-from cuda_lsp.semantics.records import CLOSURE, Record
+from cuda_lsp.semantics.records import CLOSURE, Record, is_closure
 from cuda_lsp.semantics.types import AUTO, INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown, innermost
 from cuda_lsp.syntax import ast
 
@@ -116,7 +118,7 @@ def search(instance: Instance, relevant: frozenset[str], uses: Uses | None = Non
     cx.host = _Search(cx, relevant, uses)
     try:
         inlining.run_alone(cx, instance)
-    except TooComplex as limit:
+    except OverLimit as limit:
         uses_so_far = (event for event in cx.events if type(event) is KernelUse)
         return [*uses_so_far, GaveUp(instance.definition.declaration.name.at, str(limit))]
     return _findings(cx, instance.definition.name)
@@ -126,8 +128,9 @@ def search_initializer(variable: Global, relevant: frozenset[str]) -> list[Findi
     """A table of kernels at namespace scope instantiates them, and an initialiser may opt in."""
     cx = Context(variable.scope, Session())
     cx.host = _Search(cx, relevant)
-    if variable.declaration.value is not None:
-        calls.words_of(cx, [cx.evaluate(variable.declaration.value)])
+    declaration = variable.declaration
+    cx.execute(replace(declaration, specifiers=frozenset()))
+    inlining.call_later(cx, cx.scope.names.get(declaration.name.parts[-1].identifier) or RValue(INT, 0))
     return _findings(cx, "")
 
 
@@ -295,11 +298,11 @@ class _Search:
         instance = instance or overloads.without_arguments(function, None if arguments is None else len(arguments))
         if instance is None and arguments is not None:
             instance = overloads.likeliest(function, [argument.type for argument in arguments])
-        if instance is None or not all(map(templates.is_known, instance.arguments or ())):
+        if instance is None:
             return None
         use = use_of(instance)
         self.cx.events.append(use)
-        return use
+        return use if all(map(templates.is_known, instance.arguments or ())) else None
 
     def _function(self, result: Result) -> FunctionName | None:
         value = conversions.value_of(self.cx, result)
@@ -402,7 +405,7 @@ class _Search:
 
 
 def _may_call_back(local: object) -> bool:
-    return isinstance(local, Pack) or (isinstance(local, Place) and getattr(local.type, "name", None) == CLOSURE)
+    return isinstance(local, Pack) or (isinstance(local, Place) and is_closure(local.type))
 
 
 def _sets_a_size(instance: Instance) -> bool:

@@ -124,6 +124,8 @@ def construct(cx: Context, type_: Type, operands: Sequence[Result]) -> Result:
         if len(operands) == 1 and operands[0].type is type_:
             return operands[0]
         return make_object(cx, type_, operands, None, None)
+    if len(operands) > 1:
+        return calls.unknown(cx, type_.spelling, operands, type_)
     return RValue(type_, conversions.convert(cx, operands[0] if operands else RValue(INT, 0), type_))
 
 

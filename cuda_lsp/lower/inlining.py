@@ -12,7 +12,7 @@ from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import overloads
 from cuda_lsp.semantics.entities import Instance, Pack, Scope
 from cuda_lsp.semantics.program import namespace_of
-from cuda_lsp.semantics.records import CLOSURE, Record
+from cuda_lsp.semantics.records import CLOSURE, Record, is_closure
 from cuda_lsp.semantics.types import AUTO, VOID, Pointer, Reference, Type, Unknown, innermost, without_reference
 from cuda_lsp.syntax import ast
 
@@ -355,13 +355,14 @@ def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: 
     if cx.host is not None:
         cx.host.hand_over(arguments, instance.definition.declaration)
         for argument in arguments:
-            if getattr(argument.type, "name", None) == CLOSURE:
-                call_later(cx, conversions.as_place(cx, argument))
+            call_later(cx, argument)
     return real_call(cx, _EXTERNAL_CALL, instance, this, arguments)
 
 
-def call_later(cx: Context, closure: Place) -> None:
-    """Host code hands a lambda to a function that we do not follow, which may or may not call it."""
+def call_later(cx: Context, closure: Result) -> None:
+    """If host code hands a lambda to something that we do not follow, that may or may not call it."""
+    if cx.host is None or not isinstance(closure, Place) or not is_closure(closure.type):
+        return
     assert isinstance(closure.type, Record)
     definition = closure.type.members["operator()"].definitions[0]
     instance = overloads.instance_of(definition, None)

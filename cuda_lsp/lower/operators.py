@@ -7,7 +7,7 @@ from typing import Literal
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import Op, Operand, Value
-from cuda_lsp.lower import calls, conversions, flow, initializers, memory, promotions, wide
+from cuda_lsp.lower import calls, conversions, flow, initializers, inlining, memory, promotions, wide
 from cuda_lsp.lower.context import Context, Exit, lowers
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve
@@ -259,6 +259,7 @@ def assign(cx: Context, target: Result, value: Result) -> Result:
         cx.correct(target.guess)
     elif type(target) is not Place:  # it came from something unknown, but what is stored there is still needed
         calls.keep(cx, [target, value])
+        inlining.call_later(cx, value)
     elif target.type.aggregate:
         memory.copy(cx, target, initializers.as_object(cx, value, target.type))
     else:

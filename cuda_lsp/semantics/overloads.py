@@ -62,7 +62,7 @@ def choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ...
 
 
 def _choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ...]) -> tuple[int, Instance] | None:
-    best: tuple[tuple[int, bool, int], Instance] | None = None
+    best: tuple[tuple[int, bool, int, bool], Instance] | None = None
     for definition in candidates.definitions:
         declaration = definition.declaration
         if declaration.template == () or "delete" in definition.specifiers or not _takes(declaration, len(arguments)):
@@ -75,7 +75,8 @@ def _choose(candidates: Overloads, explicit: Explicit, arguments: tuple[Type, ..
             continue
         patterns = [parameter.type for parameter in declaration.parameters]
         detail = templates.specificity(patterns, declaration.template) if declaration.template else 0
-        order = cost, declaration.template is not None, -detail
+        # Types carry no const, so of two members the one that can be written through must serve for both.
+        order = cost, declaration.template is not None, -detail, "const" in definition.specifiers
         if best is None or order < best[0]:
             best = order, instance
     return None if best is None else (best[0][0], defined(best[1], candidates))
@@ -229,7 +230,7 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
     if instance.arguments is None and declared.record is not None and declared.record.template is not None:
         for definition in _out_of_line(declared):  # one member of a class template may be specialised
             other = instance_of(definition, None)
-            if _is_specialisation(definition) and _same_parameters(other, instance):
+            if _is_specialisation(definition) and _same_signature(other, instance):
                 return _with_attributes_of(other, [declared])
     if instance.arguments is None and declared.declaration.body is not None:
         return _with_attributes_of(instance, peers.definitions)
@@ -245,7 +246,7 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
         elif found.definition.declaration.body or len(declaration.template or ()) != len(instance.arguments or ()):
             continue
         other = instance_of(definition, instance.arguments)
-        if _same_parameters(other, instance):
+        if _same_signature(other, instance):
             other.defaults = instance.defaults
             found = _with_attributes_of(other, [declared])
             if declaration.template == ():
@@ -253,8 +254,11 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
     return found
 
 
-def _same_parameters(a: Instance, b: Instance) -> bool:
-    return [type for _, type in a.parameters] == [type for _, type in b.parameters]
+def _same_signature(a: Instance, b: Instance) -> bool:
+    """Specialisations may differ in nothing but their result."""
+    are_known = all(x.returns is not AUTO and not isinstance(innermost(x.returns), Unknown) for x in (a, b))
+    results_differ = a.returns != b.returns and (are_known or templates.is_ill_formed(a.returns))
+    return not results_differ and [type for _, type in a.parameters] == [type for _, type in b.parameters]
 
 
 def _is_specialisation(member: Definition) -> bool:

@@ -220,6 +220,10 @@ class Record(Type):
         )
 
 
+def is_closure(type: Type) -> bool:
+    return isinstance(type, Record) and type.name == CLOSURE
+
+
 def _field_names(member: ast.Variable) -> list[str]:
     name = member.name.parts[-1].identifier
     if name or not isinstance(member.type, ast.DefinedType) or not isinstance(member.type.definition, ast.Record):

@@ -184,7 +184,7 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
         assert declaration.name is not None
         patterns, parameters = declaration.name.parts[-1].arguments or (), declaration.template or ()
         deduction = Deduction(parameters, template.scope)
-        if not deduction.match_all(patterns, actual):
+        if any(map(_is_qualified, patterns)) or not deduction.match_all(patterns, actual):
             continue
         completed = complete(parameters, deduction.bound, template.scope)
         if completed is None:
@@ -193,8 +193,18 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
         fits = len(expected) == len(actual) or (len(expected) < len(actual) and not is_variadic)
         if fits and all(map(same_argument, expected, actual)):
             defined = not isinstance(declaration, ast.Record) or declaration.members is not None
-            matches.append(((defined, specificity(patterns, parameters)), declaration, completed[0]))
+            is_plain = not any(getattr(pattern, "to_const", False) for pattern in patterns)
+            matches.append(((defined, specificity(patterns, parameters), is_plain), declaration, completed[0]))
     return max(matches, key=lambda match: match[0])[1:] if matches else None
+
+
+def _is_qualified(pattern: Pattern) -> bool:
+    """Types carry no const, so a specialisation for `const T` would take them all."""
+    item, first, last = pattern.at
+    edges = (item.tokens[at] for at in (first - 1, first, last, last + 1))
+    return isinstance(pattern, ast.NamedType | ast.BuiltinType | ast.Name) and not {"const", "volatile"}.isdisjoint(
+        edges
+    )
 
 
 def same_argument(a: Argument, b: Argument) -> bool:

@@ -139,6 +139,47 @@ CASES = {
         void f() { t<g><<<1, 1>>>(); t<s><<<1, 1>>>(); t<in::h<float>><<<1, 1>>>(); }""",
         "t<&(float in::h<float>(float const*, float* const*))>; t<&(g(float const*, float* const*))>; t<&s>",
     ),
+    "a type from a missing header": (
+        """template <class T, int N> __global__ void m() {}
+        void f() { m<Missing, 4><<<1, 1>>>(); m<int, MISSING><<<1, 1>>>(); k<Missing><<<1, 1>>>(0); }""",
+        "m<Missing, 4>",
+    ),
+    "stored lambdas": (
+        """struct Entry { const char *name; std::function<void()> run; };
+        static Registrar registrar("a", [] { n<1><<<1, 1>>>(); });
+        auto unused = [] { n<2><<<1, 1>>>(); };
+        std::function<void()> f(std::map<int, std::function<void()>> &all, std::vector<Entry> &entries) {
+            all[0] = [&] { n<3><<<1, 1>>>(); };
+            entries.push_back({"a", [=] { n<4><<<1, 1>>>(); }});
+            Entry entry{"b", [] { n<5><<<1, 1>>>(); }};
+            std::thread worker(1, [] { n<6><<<1, 1>>>(); });
+            return [] { n<7><<<1, 1>>>(); };
+        }""",
+        "; ".join(f"n<{number}, false>" for number in range(1, 8)),
+    ),
+    "a test framework's macro": (
+        "TEST(A, B) { n<1><<<1, 1>>>(); } TEST(A, C) { n<2><<<1, 1>>>(); }",
+        "n<1, false>; n<2, false>",
+    ),
+    "static member of a class template": (
+        """template <class T, int N> struct Launch { static void run(T *p) { k<<<1, N>>>(p); Launch<T, N / 2>::go(); }
+            static void go() { n<N><<<1, 1>>>(); } };
+        void f(int *p) { try { Launch<int, 8>::run(p); } catch (...) {} }""",
+        "k<int>; n<4, false>",
+    ),
+    "array, member and pointer arithmetic": (
+        """struct Buffers { half *a[2]; uint8_t b[4]; }; __device__ double table[4];
+        void f(Buffers *all, int i) { k<<<1, 1>>>(all[i].a[1] + 4); k<<<1, 1>>>(all->b);
+            k<<<1, 1>>>(i ? table : nullptr); }""",
+        "k<__half>; k<double>; k<unsigned char>",
+    ),
+    "recursive launcher": (
+        """template <class T> void sum(T *p, int size) { k<<<1, 1>>>(p); if (size > 1) sum(p, size / 2); }
+        template <class T> void outer(T *p, int size) { while (true) { if (!size--) break; sum((long *)p, size); }
+            sum(p, 1); }
+        void f(int *p, int size) { outer(p, size); }""",
+        "k<int>; k<long>",
+    ),
     "packs": (
         """template <class... A> __global__ void p(A... a) {}
         template <class... A> void g(A &&...a) { p<<<1, 1>>>(std::forward<A>(a)...); }

@@ -127,3 +127,35 @@ struct Layered : Moved { using Moved::Moved; Layered() : Moved(2) {} };
 CASE(moves) { Moved a(3), b(std::move(a)); a = Moved(4); return a.v + b.v * 10 + Layered(5).v * 100 + Layered().v * 1000; }
 CASE(auto_pointers) { int m[2][2] = {{1, 2}, {3, 4}}; auto *row = m[1]; auto all = m; const auto &same = m; auto (*cast)[4] = reinterpret_cast<int(*)[4]>(m); return row[1] + all[0][1] * 10 + same[1][0] * 100 + (*cast)[2] * 1000; }
 CASE(own_type) { long all[2] = {3, 4}; long(*rows)[1] = reinterpret_cast<decltype(rows)>(all); return rows[1][0]; }
+template <class R, class A> R widened(A a);
+template <> int widened(char a) { return 1; }
+template <> long widened(char a) { return 2; }
+CASE(specialised_by_result) { return widened<int>('a') + widened<long>('a') * 10; }
+struct Triple { int e[3]; int operator[](int i) const { return e[i]; } int &operator[](int i) { return e[i]; } };
+template <class T> struct Width { static const int value = sizeof(T); };
+template <class T> struct Width<const T> : Width<T> {};
+template <class T> struct Width<T volatile> { static const int value = 0; };
+CASE(const_twins) { Triple t{}; t[1] = 5; return t[1] + Width<short>::value * 10; }
+template <int N> std::enable_if_t<(N > 1), int> declared_twice(int x);
+template <int N> std::enable_if_t<(N <= 1), int> declared_twice(int x);
+template <int N> std::enable_if_t<(N > 1), int> declared_twice(int x) { return 1; }
+template <int N> std::enable_if_t<(N <= 1), int> declared_twice(int x) { return 2; }
+CASE(constrained_prototypes) { return declared_twice<2>(0) + declared_twice<1>(0) * 10; }
+template <class T> int from_one(T a, typename Pair<T>::type b) { return sizeof(T); }
+template <class T, int N> int by_class(Vector<T, N>, T) { return 1; }
+template <class V, class S> int by_class(V, S) { return 2; }
+template <class A, class B> int alike(A, B) { return 1; }
+template <class A> int alike(A, A) { return 2; }
+template <class A> int counted(A) { return 1; }
+template <class... A> int counted(A...) { return 2; }
+CASE(more_specialised) { return from_one(1.f, 2) + by_class(Vector3(), 1.f) * 10 + by_class(Vector3(), 1) * 100 + alike(1, 1) * 1000 + counted(1) * 10000; }
+template <class T, int N, bool Wide = (sizeof(T) * N > 8), class = void> struct Loader { static const int id = 1; };
+template <class T, int N> struct Loader<T, N, true> { static const int id = 2; };
+template <class T> struct Loader<T, 4, true> { static const int id = 3; };
+template <class T, int N> struct Loader<T, N, false, std::enable_if_t<std::is_floating_point<T>::value>> { static const int id = 4; };
+CASE(defaulted_specialisation) { return Loader<int, 1>::id + Loader<int, 8>::id * 10 + Loader<int, 4>::id * 100 + Loader<float, 1>::id * 1000; }
+int pick(unsigned, unsigned) { return 1; }
+int pick(int, int) { return 2; }
+int pick(float, float) { return 3; }
+int pick(const Vector3 &, float) { return 4; }
+CASE(literal_overloads) { uint8_t b = 1; return pick(b, 1) + pick(1u, 2u) * 10 + pick(1.f, 2.f) * 100 + pick(Vector3(), 2) * 1000; }
