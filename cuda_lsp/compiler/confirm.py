@@ -84,10 +84,14 @@ def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> 
 def _moved(estimate: Figures, measurement: Measurement, target: str) -> Figures:
     usage, before = measurement.compiled.usage, measurement.kernel.targets[target]
     cap, change = estimate.cap.registers, estimate.registers - before.registers
-    # An estimate that was far too high could fall by more than there is, so a fall is held to its proportion.
-    registers = min(cap, max(usage.registers + change, min(usage.registers, estimate.registers) // 2, 1))
-    doubt = max(_LEAST_DOUBT, round(_DOUBT * registers + _DOUBT_OF_CHANGE * abs(change)))
     needed = max(1, _needed(usage, before) + estimate.needed - before.needed)
+    if needed > cap:
+        registers = cap
+    elif estimate.registers == cap < before.registers:  # a new cap cut the estimate; the code is no lighter
+        registers = min(cap, usage.registers)
+    else:  # an estimate that was far too high could fall by more than there is
+        registers = min(cap, max(usage.registers + change, min(usage.registers, estimate.registers) // 2, 1))
+    doubt = max(_LEAST_DOUBT, round(_DOUBT * registers + _DOUBT_OF_CHANGE * abs(change)))
     spills = _move(usage.spill_store_bytes, before.spill_store_bytes, estimate.spill_store_bytes)
     last = f"{usage.registers} registers that {measurement.compiled.backend} {measurement.compiled.version} measured"
     return replace(

@@ -23,6 +23,7 @@ from cuda_lsp.text import LineIndex
 _ON_DEVICE = frozenset({"__device__", "__constant__", "__shared__", "__managed__", "constexpr", "consteval"})
 _NAMING = frozenset({"typedef", "using", "namespace", "concept"})
 _ACCESS = frozenset({"public", "protected", "private"})
+_ONLY_NVCC_TAKES = frozenset({"__extension__", "register"})  # and neither changes the code
 _DEFAULTED = (("=", "default"), ("=", "delete"))
 
 
@@ -85,7 +86,7 @@ class Slice:
         pieces = [line_directive(current, self.unit.path(item))]
         for index, line in zip(_kept(item), lines, strict=True):
             token = item.tokens[index]
-            if index < pragma_end or token == "__extension__":  # NVRTC has no GNU mode, nor the warning
+            if index < pragma_end or token in _ONLY_NVCC_TAKES:
                 continue
             if line > current:  # a macro's arguments may come out of order
                 pieces.append("\n" * (line - current))

@@ -47,6 +47,12 @@ def test_a_fall_larger_than_the_figure_leaves_a_sensible_one(kernel):
     assert 8 <= shown(kernel(registers=20), "new", known).registers <= 20
 
 
+@pytest.mark.parametrize(("last", "moved"), [(110, 64), (50, 50)])
+def test_a_new_cap_takes_a_kernel_down_to_it_and_no_further(kernel, last, moved):
+    known = measured(kernel(registers=120), Usage(last, 0, 0, 0, 0))
+    assert shown(kernel(registers=64, cap=64, needed=116), "new", known).registers == moved
+
+
 def test_a_spill_that_the_compiler_denied_does_not_come_back_on_the_next_keystroke(kernel):
     feared = kernel(registers=64, cap=64, needed=70, spill_store_bytes=24, stack_bytes=24)
     figures = shown(feared, "new", measured(feared, Usage(64, 0, 0, 0, 0)))

@@ -65,7 +65,8 @@ FILES = {
         #include <cmath>
         #define SIZE (sizeof(uint64_t) + sizeof(std::int32_t) + sizeof(uint) + sizeof(std::size_t))
         __device__ void touch(float* p) {
-            assert(p != NULL);
+            register float* checked = p;
+            assert(checked != NULL);
             *p = std::sqrt(std::max(p[1], -INFINITY)) * M_PI + FLT_MAX + (p[2] > 0 ? NAN : HUGE_VAL);
         }
     """,
@@ -77,6 +78,10 @@ FILES = {
             wmma::fragment<wmma::accumulator, 16, 16, 16, float> sums;
             wmma::fill_fragment(sums, __half2float(*(half*)p));
         }
+    """,
+    "the device runtime": """
+        #define SIZE 24
+        __device__ void touch(float* p) { cudaGraphSetConditional(*(cudaGraphConditionalHandle*)p, 1); }
     """,
     "the C++ libraries": """
         #include <cub/cub.cuh>
