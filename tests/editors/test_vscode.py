@@ -66,7 +66,7 @@ def test_an_untrusted_workspace_chooses_no_program_and_starts_no_compiler(vscode
     (vscode.project / ".vscode").mkdir()
     settings = {"cudaLsp.path": "tools/cuda-lsp", "cudaLsp.compiler": "auto"}
     (vscode.project / ".vscode" / "settings.json").write_text(json.dumps(settings))
-    vscode.configure({"security.workspace.trust.enabled": True})
+    vscode.settings["security.workspace.trust.enabled"] = True
     vscode.open()
     vscode.see("Restricted Mode", vscode.status)
     vscode.see(r"~\d+ regs", vscode.figures)

@@ -57,7 +57,6 @@ class CodeServer:
 
     def __init__(self, home):
         self.home = home
-        self.settings = home / "data" / "User" / "settings.json"
         self.environment = environment(home) | {"EXTENSIONS_GALLERY": "{}", "SHELL": "/bin/sh"}
         # Extensions get the PATH of a login shell.
         (home / ".profile").write_text(f"export PATH={shlex.quote(os.environ['PATH'])}\n")
@@ -100,6 +99,11 @@ class CodeServer:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
+    def configure(self, level, settings):
+        folder = self.home / "data" / level
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "settings.json").write_text(json.dumps(settings))
+
     def end_windows(self):
         """code-server keeps the extensions of a closed window running, in case it comes back."""
         for process in psutil.Process(self.process.pid).children(recursive=True):
@@ -117,14 +121,11 @@ class VSCode(Editor):
         self.keys = self.page.keyboard
         self.settings = dict(PREFERENCES)
 
-    def configure(self, settings):
-        self.settings |= settings
-        self.server.settings.parent.mkdir(parents=True, exist_ok=True)
-        self.server.settings.write_text(json.dumps(self.settings))
-
     def open(self, *, clangd=False, server=None):
         # clangd's extension starts by itself, in a project that has its configuration.
-        self.configure({"cudaLsp.path": str(server or "")})
+        self.server.configure("User", self.settings)
+        # A remote window, as this is, takes paths from the settings of the machine that it runs on.
+        self.server.configure("Machine", {"cudaLsp.path": str(server or "")})
         payload = json.dumps([["openFile", f"vscode-remote://{self.server.address}{self.file}"]])
         self.page.goto(f"http://{self.server.address}/?{urlencode({'folder': self.project, 'payload': payload})}")
         self.see("constexpr int", self.code)
@@ -254,7 +255,7 @@ class VSCode(Editor):
         self.panel.locator("svg").first.wait_for()
         code = self.page.locator(".editor-group-container").first.bounding_box()
         self.drag((code["x"] + code["width"], 300), (900, 300))
-        self.drag((400, self.page.locator(".part.panel").bounding_box()["y"]), (400, 665))
+        self.drag((400, self.page.locator(".part.panel").bounding_box()["y"]), (400, 678))
         self.page.mouse.move(800, 600)
         self.see("spilled", self.figures)
         self.see_no("updating")
