@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
+from types import NoneType
 from typing import Any, Protocol
 
 from cuda_lsp.report import Details, Function
@@ -68,9 +69,16 @@ class Shift:
         return moved
 
     def _record(self, record: Any, **known: object) -> Any:
-        names, read = _layout(type(record))
-        pairs = zip(names, read(record), strict=True)
-        return type(record)(*[known[name] if name in known else self._value(value) for name, value in pairs])
+        """A copy of any of the report's classes, with its spans moved and with `known` fields as given."""
+        kind: type = type(record)
+        positions, read = _layout(kind)
+        values = list(read(record))
+        for name in known:
+            values[positions[name]] = None
+        values = [value if type(value) in _PLAIN else self._value(value) for value in values]
+        for name, value in known.items():
+            values[positions[name]] = value
+        return kind(*values)
 
     def _value(self, value: Any) -> Any:
         kind = type(value)
@@ -83,10 +91,10 @@ class Shift:
         return tuple(map(self._value, value)) if kind is tuple else self._record(value)
 
 
-_PLAIN = frozenset({int, float, bool, str})
+_PLAIN = frozenset({int, float, bool, str, NoneType})
 
 
 @cache
-def _layout(kind: Any) -> tuple[list[str], Callable[[Any], tuple[Any, ...]]]:
+def _layout(kind: Any) -> tuple[dict[str, int], Callable[[Any], tuple[Any, ...]]]:
     names = [field.name for field in fields(kind)]
-    return names, attrgetter(*names)
+    return {name: position for position, name in enumerate(names)}, attrgetter(*names)

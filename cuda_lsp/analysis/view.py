@@ -132,11 +132,11 @@ class View:
             if type(finding) is KernelUse:
                 uses.setdefault(finding.key, []).append(finding)
         wanted: dict[Instance, bool] = {}
-        for key, definition in {host.kernel_key(definition): definition for definition in self._kernels}.items():
+        for definition in self._kernels:
             if definition.declaration.template is None:
                 wanted[overloads.instance_of(definition, None)] = True
                 continue
-            made = guarded(partial(_instances, definition, uses.get(key, [])))
+            made = guarded(partial(_instances, definition, uses.get(host.kernel_key(definition), [])))
             if isinstance(made, Failure):
                 notes.append(self._note(definition, f"`{definition.name}` is not estimated: {made.reason}."))
                 continue
@@ -170,14 +170,16 @@ class View:
 
     def _called_templates(self, results: dict[Instance, Measured | Failure]) -> list[Instance]:
         """The file's own device templates, each as its first caller instantiates it."""
-        seen = {instance.definition.declaration.at for instance in results}
+        called = [
+            callee for result in results.values() if type(result) is Measured for callee in result.facts.instances
+        ]
+        seen = {instance.definition.declaration.at for instance in results} if called else set()
         found = []
-        for result in results.values():
-            for instance in result.facts.instances if isinstance(result, Measured) else ():
-                at = instance.definition.declaration.at
-                if at not in seen and self._is_own(at.item) and guarded(partial(_stands_alone, instance)) is True:
-                    seen.add(at)
-                    found.append(instance)
+        for instance in called:
+            at = instance.definition.declaration.at
+            if at not in seen and self._is_own(at.item) and guarded(partial(_stands_alone, instance)) is True:
+                seen.add(at)
+                found.append(instance)
         return found
 
     def _note(self, definition: Definition, message: str) -> Note:
