@@ -10,7 +10,7 @@ from cuda_lsp.lower.operands import Declared, Place, Result, RValue
 from cuda_lsp.semantics import declare, resolve
 from cuda_lsp.semantics.entities import Constant, Definition, Lazy, Overloads, Scope, merged
 from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
-from cuda_lsp.semantics.types import AUTO, Array, Pointer, Reference, Type, Unknown, innermost, round_up
+from cuda_lsp.semantics.types import AUTO, Array, Pointer, Reference, Scalar, Type, Unknown, innermost, round_up
 from cuda_lsp.syntax import ast
 
 _STATIC = frozenset({"static", "extern", "__shared__", "__constant__"})
@@ -28,7 +28,7 @@ def define(
 ) -> None:
     """Bind a variable or parameter. One that cannot change is simply a name for its value."""
     identifier = name.parts[-1].identifier
-    if operands:
+    if operands and type(type_) is not Scalar:
         type_ = initializers.deduced(type_, initializers.first_operand(cx, type_, operands).type)
     if type(type_) is Reference:
         if operands:
@@ -65,6 +65,10 @@ def _variable(cx: Context, node: ast.Variable) -> None:
         new_variable(cx, node.name, place.type).home = "shared" if "__shared__" in specifiers else "constant"
         if not place.type.is_known and "extern" not in specifiers:
             cx.events.append(_not_understood(place.type))
+        return
+    if type(node.type) is ast.BuiltinType and node.value is not None and "constexpr" not in specifiers:
+        plain = resolve.type_of(node.type, cx.scope)
+        define(cx, node.name, plain, [cx.evaluate(node.value)], node, fixed="const" in specifiers)
         return
     type_ = initializers.declared_type(node, cx.scope)
     if type(type_) is Pointer and node.value and node.name.parts[-1].identifier in resolve.tokens_of(node.value):

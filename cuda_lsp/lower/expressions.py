@@ -17,11 +17,13 @@ from cuda_lsp.semantics.types import (
     FLOAT,
     INT,
     NULL,
+    UINT,
     ULONG,
     VOID,
     Array,
     Pointer,
     Reference,
+    Scalar,
     Type,
     Unknown,
     pointee,
@@ -29,6 +31,8 @@ from cuda_lsp.semantics.types import (
 )
 from cuda_lsp.syntax import ast
 
+_GEOMETRY = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})  # too common to build as whole objects
+_AXES = {"x": 0, "y": 4, "z": 8}
 _HEAP = Op("heap", "call", 6, 16)
 
 
@@ -65,9 +69,11 @@ def _braces(cx: Context, node: ast.Braces) -> Result:
 def _name(cx: Context, node: ast.Name) -> Result:
     parts = node.parts
     if len(parts) == 1:
-        local = cx.scope.names.get(parts[0][0])
+        local = cx.scope.names.get(parts[0][0]) or cx.scope.lookup(parts[0][0])
         if (type(local) is RValue or type(local) is Place) and not node.rooted:
             return local
+        if type(local) is Constant and type(local.value) is int and type(local.type) is Scalar and not node.rooted:
+            return RValue(local.type, local.value)
     return use(cx, resolve.entity(node, cx.scope), node)
 
 
@@ -81,6 +87,10 @@ def use(cx: Context, entity: Any, node: ast.Name) -> Result:
             return statics.access(cx, entity)
         case Member():
             this = _this_with(cx, entity.name)
+            if len(node.parts) > 1 and isinstance(owner := resolve.owner(node, cx.scope), Record):
+                has_object = this is not None and isinstance(this.type, Record) and this.type.derives_from(owner)
+                # `sizeof(T::field)` and `decltype(T::field)` need no object.
+                this = initializers.as_object(cx, this, owner) if this and has_object else Place(owner, None, 0, 0)
             if this is not None:
                 return member(cx, this, node)
         case Overloads():
@@ -101,7 +111,14 @@ def _this_with(cx: Context, name: str) -> Place | None:
 
 @lowers(ast.Member)
 def _member(cx: Context, node: ast.Member) -> Result:
-    return member(cx, object_of(cx, node), node.name)
+    if type(node.base) is ast.Name and (name := node.base.parts[0][0]) in _GEOMETRY:
+        variable, axis = cx.scope.lookup(name), _AXES.get(node.name.parts[0][0])
+        if type(variable) is Global and axis is not None and (op := statics.special(variable)) is not None:
+            return RValue(UINT, cx.ir.pure(op, (axis,), 4))
+    base = object_of(cx, node)
+    if len(node.name.parts) > 1 and isinstance(owner := resolve.owner(node.name, cx.scope), Record):
+        base = initializers.as_object(cx, base, owner)
+    return member(cx, base, node.name)
 
 
 def object_of(cx: Context, node: ast.Member) -> Result:

@@ -22,6 +22,7 @@ _EXTERNAL_CALL = Op("call.external", "call", 6, 16)
 _RECURSIVE_CALL = Op("call.recursive", "call", 6, 16)
 _TAIL_CALL = Op("call.tail", "effect", 2)
 _MOST_RESULT_BYTES = 256
+_WORTH_SUMMARISING = 40  # steps; a summary of a mere accessor would save little, and lose the index that it returns
 
 
 class _Everything(set[str]):
@@ -108,7 +109,7 @@ def _result(cx: Context, type_: Type, values: Sequence[Operand]) -> Result:
 def _inline(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], key: object) -> Result:
     ir, stack, declaration = cx.ir, cx.session.stack, instance.definition.declaration
     first, size, effects, merged = len(ir.values), ir.size, ir.effects, cx.merged
-    name = instance.definition.name
+    name, steps = instance.definition.name, cx.session.steps
     outermost = not any(other.definition.name == name for other in stack)
     outer = cx.scope, cx.frame, cx.statement
     cx.depth += 1
@@ -120,7 +121,8 @@ def _inline(cx: Context, instance: Instance, this: Place | None, arguments: Sequ
     cx.scope, cx.frame, cx.statement = outer
     calls.revive(cx)
     returns = VOID if frame.returns is AUTO else frame.returns
-    cx.call_sizes[instance] = ir.size - size
+    if cx.session.steps - steps >= _WORTH_SUMMARISING:
+        cx.call_sizes[instance] = ir.size - size
     if len(ir.values) > first and declaration.at.item.names and namespace_of(instance.scope).program.builtins:
         cx.events.append(Expanded(instance, first, len(ir.values), cx.merged - merged, outermost))
     if isinstance(returns, Reference):

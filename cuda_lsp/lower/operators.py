@@ -20,6 +20,7 @@ from cuda_lsp.semantics.types import (
     INT,
     LONG,
     NULL,
+    UINT,
     VOID,
     Enumeration,
     Pointer,
@@ -45,6 +46,10 @@ def _binary(cx: Context, node: ast.Binary) -> Result:
         return _short_circuit(cx, node, cx.evaluate(node.left), node.right)
     left = cx.evaluate(node.left)
     right = cx.evaluate(node.right)
+    if left.type is INT and right.type is INT and symbol != ",":  # most of what is evaluated is index arithmetic
+        a = left.value if type(left) is RValue else conversions.value_of(cx, left)
+        b = right.value if type(right) is RValue else conversions.value_of(cx, right)
+        return _arithmetic(cx, symbol, a, b, INT)
     result = apply(cx, symbol, left, right, node)
     if result.type is DOUBLE or (symbol in _COMPARISONS and DOUBLE in (left.type, right.type)):
         promotions.note_operator(cx, node, (node.left, left), (node.right, right), result)
@@ -55,7 +60,7 @@ def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr)
     if symbol == ",":
         return right
     left_type, right_type = left.type, right.type
-    if left_type is right_type and (left_type is INT or left_type is FLOAT):
+    if left_type is right_type and (left_type is FLOAT or left_type is INT or left_type is UINT):
         assert type(left_type) is Scalar
         return _arithmetic(cx, symbol, conversions.value_of(cx, left), conversions.value_of(cx, right), left_type)
     if type(left_type) is Record or type(right_type) is Record:

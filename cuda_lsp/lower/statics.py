@@ -184,6 +184,10 @@ def string(cx: Context, node: ast.String) -> Place:
     return Place(CHAR.array(len(node.text) + 1), None, cx.ir.address(table), 0)
 
 
+def special(variable: Global) -> Op | None:
+    return _lowered(variable).special
+
+
 def access(cx: Context, variable: Global) -> Result:
     lowered = _lowered(variable)
     if lowered.value is not None and lowered.value.value is not None:

@@ -16,6 +16,7 @@ from cuda_lsp.syntax import ast
 if TYPE_CHECKING:
     from cuda_lsp.semantics.records import Record
 
+MOST_IN_PACK = 10_000
 MOST_ARGUMENT_CHARACTERS = 100_000  # a type that holds itself twice doubles with each level
 
 
@@ -106,6 +107,10 @@ _LITERAL_SUFFIXES = {
 class Pack:
     items: tuple[Any, ...]
 
+    def __post_init__(self) -> None:
+        if len(self.items) > MOST_IN_PACK:
+            raise OverLimit(f"a parameter pack has over {MOST_IN_PACK:,} elements")
+
 
 @dataclass(slots=True, eq=False)
 class Lazy:
@@ -161,12 +166,9 @@ class Definition(Memo):
         self.declaration = declaration
         self.scope = scope
         self.record = record
+        self.name = declaration.name.parts[-1].identifier
         self.specifiers = declaration.specifiers
         self.attributes = {attribute.name: attribute for attribute in declaration.attributes}
-
-    @property
-    def name(self) -> str:
-        return self.declaration.name.parts[-1].identifier
 
     @property
     def is_kernel(self) -> bool:

@@ -258,7 +258,7 @@ def _lay_out(record: Record) -> Layout:
         bits = scope.integer(variable.bits) if variable and variable.bits else None
         name = variable.name.parts[-1].identifier if variable else ""
         if bits is not None and type.size:
-            bits = max(0, min(bits, type.size * 8))  # a width past the type's is only padding
+            bits = max(1 if name else 0, min(bits, type.size * 8))  # any other width is an error, or padding
             unit = type.size * 8
             start = 0 if declaration.union else used_bits
             if bits == 0 or start % unit + bits > unit:

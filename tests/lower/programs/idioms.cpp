@@ -159,3 +159,5 @@ int pick(int, int) { return 2; }
 int pick(float, float) { return 3; }
 int pick(const Vector3 &, float) { return 4; }
 CASE(literal_overloads) { uint8_t b = 1; return pick(b, 1) + pick(1u, 2u) * 10 + pick(1.f, 2.f) * 100 + pick(Vector3(), 2) * 1000; }
+struct Shadowed : Cell { int a = 9; int both() { return a * 10 + Cell::a; } };
+CASE(members_without_objects) { Shadowed s; s.Cell::a = 1; return sizeof(Triple::e) + 100 * (std::is_same_v<decltype(Triple::e), int[3]>) + s.both() * 1000; }
