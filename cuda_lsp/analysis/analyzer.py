@@ -179,7 +179,7 @@ def _borrow(lent: dict[Signature, Measured], reach: Reach, instance: Instance) -
         return None
     found = lent.get(signature(instance))
     is_same = found is not None and found.instance.definition.declaration.at == instance.definition.declaration.at
-    return found if is_same and "{lambda}" not in instance.spelling else None
+    return found if is_same and "{lambda" not in instance.spelling else None
 
 
 def _shares(outcomes: list[tuple[View, list[str], Outcome]]) -> dict[Key, list[Share]]:

@@ -216,4 +216,4 @@ def _uses_dynamic_shared(result: Measured | Failure) -> bool:
 def _stands_alone(instance: Instance) -> bool:
     """Whether a device function can be lowered without the caller's locals, as one that takes a lambda cannot."""
     spellings = (instance.spelling, *(type_.spelling for _, type_ in instance.parameters))
-    return "__device__" in instance.definition.specifiers and not any("{lambda}" in spelling for spelling in spellings)
+    return "__device__" in instance.definition.specifiers and not any("{lambda" in spelling for spelling in spellings)

@@ -7,7 +7,7 @@ from cuda_lsp.lower import conversions, expressions, initializers, memory, stati
 from cuda_lsp.lower.context import Context, Undestroyed, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Declared, Place, Result, RValue
-from cuda_lsp.semantics import declare, resolve
+from cuda_lsp.semantics import declare, resolve, spelling
 from cuda_lsp.semantics.entities import Constant, Definition, Lazy, Overloads, Scope, merged
 from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
 from cuda_lsp.semantics.types import AUTO, Array, Pointer, Reference, Scalar, Type, Unknown, innermost, round_up
@@ -188,6 +188,8 @@ def _lambda(cx: Context, node: ast.Lambda) -> Result:
         if capture.value is not None:
             (scope.names if capture.by_reference else copied)[capture.name] = cx.evaluate(capture.value)
     closure = Record(ast.Record(node.at, None, False, (), ()), scope, CLOSURE)
+    if cx.host is not None and cx.frame.instance and "__device__" in node.function.specifiers:  # it may name a kernel
+        closure.spelling = spelling.closure(node.function, scope, cx.frame.instance)
     layout = closure.layout = Layout(size=0)
     for name, value in copied.items():
         field = layout.by_name[name] = Field(name, value.type, round_up(layout.size, value.type.align))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from cuda_lsp.budget import checkpoint
+from cuda_lsp.budget import checkpoint, for_class
 from cuda_lsp.semantics import declare, resolve
 from cuda_lsp.semantics.entities import (
     Argument,
@@ -122,10 +122,11 @@ class Record(Type):
         assert self.scope.parent is not None
         found: list[Any] = []
         try:
-            for name in self.declaration.bases:
-                base = resolve.entity(name, self.scope.parent)
-                found += base.items if isinstance(base, Pack) else [base]
-            bases = [base for base in found if isinstance(base, Record) and not base.derives_from(self)]
+            with for_class():
+                for name in self.declaration.bases:
+                    base = resolve.entity(name, self.scope.parent)
+                    found += base.items if isinstance(base, Pack) else [base]
+                bases = [base for base in found if isinstance(base, Record) and not base.derives_from(self)]
         finally:
             del self.bases
         self._lacks_a_base = len(bases) < len(found)
@@ -196,7 +197,8 @@ class Record(Type):
     def layout(self) -> Layout:
         self.layout = Layout(is_known=False)  # a class that holds itself finds this
         try:
-            return _lay_out(self)
+            with for_class():
+                return _lay_out(self)
         finally:
             del self.layout
 

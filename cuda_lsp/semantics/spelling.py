@@ -1,7 +1,7 @@
-"""Spells a function that is a template argument, as c++filt does."""
+"""Spells functions and lambdas that are template arguments, as c++filt does."""
 
 from cuda_lsp.semantics import overloads, resolve
-from cuda_lsp.semantics.entities import FunctionName, Scope
+from cuda_lsp.semantics.entities import FunctionName, Instance, Scope
 from cuda_lsp.syntax import ast
 
 
@@ -11,7 +11,7 @@ def as_argument(function: FunctionName) -> FunctionName:
         return function._replace(spelling=f"&{function.overloads.name}")
     definition = instance.definition
     declaration = definition.declaration
-    signature = ", ".join(_with_qualifiers(parameter.type, instance.scope) for parameter in declaration.parameters)
+    signature = _parameters(declaration, instance.scope)
     if instance.arguments is not None and declaration.returns is not None:
         spelling = f"&({_with_qualifiers(declaration.returns, instance.scope)} {instance.spelling}({signature}))"
     elif "::" in instance.spelling or "static" in definition.specifiers:  # nvcc puts that in a namespace of its own
@@ -19,6 +19,23 @@ def as_argument(function: FunctionName) -> FunctionName:
     else:
         spelling = f"&({instance.spelling}({signature}))"
     return function._replace(spelling=spelling)
+
+
+def closure(function: ast.Function, scope: Scope, enclosing: Instance) -> str:
+    """A function's lambdas are numbered apart for each list of parameters."""
+    definition, signature = enclosing.definition, _parameters(function, scope)
+    numbers = definition.results.setdefault(("lambdas", signature), {})
+    number = numbers.setdefault(function, len(numbers) + 1)
+    outer = enclosing.spelling
+    if outer != "main":
+        outer += (
+            f"({_parameters(definition.declaration, enclosing.scope)}){' const' * ('const' in definition.specifiers)}"
+        )
+    return f"{outer}::{{lambda({signature})#{number}}}"
+
+
+def _parameters(function: ast.Function, scope: Scope) -> str:
+    return ", ".join(_with_qualifiers(parameter.type, scope) for parameter in function.parameters)
 
 
 def _with_qualifiers(node: ast.TypeExpr, scope: Scope) -> str:

@@ -180,6 +180,20 @@ CASES = {
         void f(int *p, int size) { outer(p, size); }""",
         "k<int>; k<long>",
     ),
+    "device lambdas": (
+        """template <class F> __global__ void each(F f) {}
+        void f(const int *) { each<<<1, 1>>>([] __device__(int) {}); each<<<1, 1>>>([] __device__(int) {}); }
+        int main() { each<<<1, 1>>>([] __host__ __device__(long) {}); }""",
+        "each<f(int const*)::{lambda(int)#1}>; each<f(int const*)::{lambda(int)#2}>; each<main::{lambda(long)#1}>",
+    ),
+    "specialised and overloaded kernels": (
+        """template <> __global__ void k<half>(half *) {}
+        template <class T> __global__ void k(T *, T) {}
+        template <class T, int N = 2> __global__ void later(T *, int = 3);
+        void f(float *a, double *b) { k<<<1, 1>>>(b, 1.0); later<<<1, 1>>>(a); }
+        template <class U, int M> __global__ void later(U *, int) {}""",
+        "k<__half>; k<double>; later<float, 2>",
+    ),
     "packs": (
         """template <class... A> __global__ void p(A... a) {}
         template <class... A> void g(A &&...a) { p<<<1, 1>>>(std::forward<A>(a)...); }
