@@ -20,6 +20,7 @@ from cuda_lsp.semantics.types import (
     Type,
     decayed,
     innermost,
+    unqualified,
     without_reference,
 )
 from cuda_lsp.syntax import ast
@@ -133,6 +134,8 @@ def as_object(cx: Context, result: Result, type_: Type) -> Place:
     """`result` itself if it is, or derives from, that type; else a converted temporary."""
     source = result.type
     if source is type_ or (isinstance(source, Array) and isinstance(type_, Array)):
+        return conversions.as_place(cx, result)
+    if isinstance(source, Pointer) and unqualified(source) is unqualified(type_):
         return conversions.as_place(cx, result)
     if isinstance(source, Record) and source.derives_from(type_):
         return conversions.as_place(cx, result).part(type_, source.offset_of(type_))

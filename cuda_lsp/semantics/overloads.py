@@ -38,6 +38,7 @@ from cuda_lsp.semantics.types import (
     innermost,
     promoted,
     signature_of,
+    unqualified,
     without_reference,
 )
 from cuda_lsp.syntax import ast
@@ -170,7 +171,7 @@ def conversion_cost(source: Type, target: Type, *, user_defined: bool = True) ->
     if source is target or innermost(target) is AUTO:
         return EXACT
     source = decayed(source)
-    if source is target or (isinstance(target, Signature) and signature_of(source)):
+    if unqualified(source) is unqualified(target) or (isinstance(target, Signature) and signature_of(source)):
         return EXACT
     if isinstance(source, Unknown) or isinstance(target, Unknown) or source is BRACES:
         # With nothing to go on, prefer the overload that costs one register.
@@ -257,8 +258,14 @@ def defined(instance: Instance, peers: Overloads) -> Instance:
 def _same_signature(a: Instance, b: Instance) -> bool:
     """Specialisations may differ in nothing but their result."""
     are_known = all(x.returns is not AUTO and not isinstance(innermost(x.returns), Unknown) for x in (a, b))
-    results_differ = a.returns != b.returns and (are_known or templates.is_ill_formed(a.returns))
-    return not results_differ and [type for _, type in a.parameters] == [type for _, type in b.parameters]
+    results_differ = unqualified(a.returns) != unqualified(b.returns) and (
+        are_known or templates.is_ill_formed(a.returns)
+    )
+    return not results_differ and _types(a) == _types(b)
+
+
+def _types(instance: Instance) -> tuple[Type, ...]:
+    return tuple(unqualified(type) for _, type in instance.parameters)
 
 
 def _is_specialisation(member: Definition) -> bool:
@@ -346,7 +353,7 @@ def without_arguments(function: FunctionName, count: int | None = None) -> Insta
         if declaration.template != () and (count is None or _takes(declaration, count)):
             instance = _deduced(definition, function.explicit, (), function.overloads)
             if instance is not None:
-                found[tuple(type for _, type in instance.parameters)] = defined(instance, function.overloads)
+                found[_types(instance)] = defined(instance, function.overloads)
     return found.popitem()[1] if len(found) == 1 else None
 
 

@@ -180,7 +180,8 @@ def type_of(node: ast.TypeExpr, scope: Scope) -> Type:
                 found = templates.instantiate(found, [])
             return found if isinstance(found, Type) else _unknown(node.name, scope)
         case ast.PointerType():
-            return without_reference(type_of(node.to, scope)).pointer
+            to = without_reference(type_of(node.to, scope))
+            return to.pointer_to_const if node.to_const else to.pointer
         case ast.ReferenceType():
             return without_reference(type_of(node.to, scope)).reference
         case ast.ArrayType():

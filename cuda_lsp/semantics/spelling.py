@@ -39,8 +39,8 @@ def _parameters(function: ast.Function, scope: Scope) -> str:
 
 
 def _with_qualifiers(node: ast.TypeExpr, scope: Scope) -> str:
-    """Types carry no `const`, so it is taken from what was written."""
+    """A reference does not know its `const`, so that is taken from what was written."""
     if not isinstance(node, ast.PointerType | ast.ReferenceType):
-        return resolve.type_of(node, scope).spelling
+        return repr(resolve.type_of(node, scope))
     symbol = "*" if isinstance(node, ast.PointerType) else "&&" if node.rvalue else "&"
     return _with_qualifiers(node.to, scope) + " const" * node.to_const + symbol

@@ -21,6 +21,7 @@ from cuda_lsp.semantics.types import (
     Unknown,
     decayed,
     innermost,
+    unqualified,
 )
 from cuda_lsp.syntax import ast
 
@@ -114,6 +115,7 @@ def _in_range(value: int, type: Scalar) -> int:
 
 def instantiate(template: Template, given: Sequence[Argument]) -> Any:
     """The class, the aliased type or the variable that a template names with these arguments."""
+    given = [unqualified(argument) if isinstance(argument, Pointer) else argument for argument in given]
     results = newest(template, given).results
     key = template, tuple(given)
     if key not in results:
@@ -210,7 +212,7 @@ def _is_qualified(pattern: Pattern) -> bool:
 def same_argument(a: Argument, b: Argument) -> bool:
     if isinstance(a, Constant) and isinstance(b, Constant):
         return a.value == b.value and (a.value is not None or (a.variable is not None and a.variable is b.variable))
-    return a == b
+    return a == b or (isinstance(a, Type) and isinstance(b, Type) and unqualified(a) == unqualified(b))
 
 
 def specificity(patterns: Sequence[ast.Node], parameters: Parameters) -> int:

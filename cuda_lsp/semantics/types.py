@@ -1,4 +1,4 @@
-"""Types. Equal types are the same object, and `const` is not part of one."""
+"""Types. Equal types are the same object, and `const` is not part of one: it only changes how a pointer is written."""
 
 from __future__ import annotations
 
@@ -30,6 +30,10 @@ class Type:
     @cached_property
     def pointer(self) -> Pointer:
         return Pointer(self)
+
+    @cached_property
+    def pointer_to_const(self) -> Pointer:
+        return Pointer(self, to_const=True)
 
     @cached_property
     def reference(self) -> Reference:
@@ -119,11 +123,16 @@ class Unknown(Scalar):
 class Pointer(Type):
     size, align = 8, 8
 
-    def __init__(self, to: Type) -> None:
+    def __init__(self, to: Type, *, to_const: bool = False) -> None:
         self.to = to
+        self.to_const = to_const
         self.memo = to.memo
         is_function = isinstance(to, Signature) and to.returns is not None
         self.spelling = to.spelling.replace(" (", " (*)(", 1) if is_function else f"{to.spelling}*"
+
+    def __repr__(self) -> str:
+        """As a template argument."""
+        return self.spelling if isinstance(self.to, Signature) else f"{self.to!r}{' const' * self.to_const}*"
 
 
 class Reference(Type):
@@ -207,6 +216,12 @@ def common(a: Scalar, b: Scalar) -> Scalar:
 
 def without_reference(type: Type) -> Type:
     return type.to if isinstance(type, Reference) else type
+
+
+def unqualified(type: Type) -> Type:
+    if isinstance(type, Pointer | Reference):
+        return unqualified(type.to).pointer if isinstance(type, Pointer) else unqualified(type.to).reference
+    return unqualified(type.of).array(type.length) if isinstance(type, Array) else type
 
 
 def decayed(type: Type) -> Type:

@@ -194,6 +194,12 @@ CASES = {
         template <class U, int M> __global__ void later(U *, int) {}""",
         "k<__half>; k<double>; later<float, 2>",
     ),
+    "pointers to const": (
+        """template <class In, class Out> __global__ void m(In, Out) {}
+        template <class In, class Out> void g(In in, Out out) { m<<<1, 1>>>(in + 1, out); }
+        void f(const float *a, float *b) { g(a, b); m<const int *const *, int><<<1, 1>>>(0, 0); }""",
+        "m<float const*, float*>; m<int const* const*, int>",
+    ),
     "packs": (
         """template <class... A> __global__ void p(A... a) {}
         template <class... A> void g(A &&...a) { p<<<1, 1>>>(std::forward<A>(a)...); }

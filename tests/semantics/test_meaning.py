@@ -22,7 +22,7 @@ def meaning(source):
     ("source", "spelling"),
     [
         ("typedef unsigned T[2][3];", "unsigned int [2][3]"),
-        ("using T = float (*)(const int *, half[]);", "float (*)(int*, __half*)"),
+        ("using T = float (*)(const int *, half[]);", "float (*)(int const*, __half*)"),
         ("typedef struct { int a; } T;", "T"),
         (
             "namespace a { template <class X, int N = sizeof(X)> struct B; } using T = a::B<a::B<long>*>;",

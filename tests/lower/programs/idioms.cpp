@@ -161,3 +161,9 @@ int pick(const Vector3 &, float) { return 4; }
 CASE(literal_overloads) { uint8_t b = 1; return pick(b, 1) + pick(1u, 2u) * 10 + pick(1.f, 2.f) * 100 + pick(Vector3(), 2) * 1000; }
 struct Shadowed : Cell { int a = 9; int both() { return a * 10 + Cell::a; } };
 CASE(members_without_objects) { Shadowed s; s.Cell::a = 1; return sizeof(Triple::e) + 100 * (std::is_same_v<decltype(Triple::e), int[3]>) + s.both() * 1000; }
+template <class P> struct Span { P first; };
+template <class P> Span<P> span(P first) { return {first}; }
+template <class P> int apart(P a, P b) { return b - a; }
+int second(Span<const int *> s) { const int *const *p = &s.first; return (*p)[1]; }
+template <class T> void advance(T *&p) { ++p; }
+CASE(pointers_to_const) { int a[3] = {1, 2, 3}; const int *c = a; advance(c); return second(span(&c[0])) + apart(c, &c[1]) * 10; }
