@@ -57,6 +57,12 @@ ENDLESS: dict[str, str] = {
     "endless-function": kernel("*p = f<0>(n);", "template <int N> __device__ int f(int x) { return f<N + 1>(x); }"),
     "endless-parameter": "template <int N> struct F { using t = typename F<N + 1>::t; };"
     "__global__ void k(F<0>::t x) {}",
+    "endless-result": kernel("*p = f<0>(n);", "template <int N> __device__ auto f(int x) -> decltype(f<N + 1>(x));"),
+    "deep-calls": kernel(
+        "*p = f150(n);",
+        "__device__ int f0(int x);"
+        + repeat(150, "inline int f@(int x) { return " + "abs(" * 30 + "f#(x)" + ")" * 30 + "; }"),
+    ),
     "doubling-type": kernel(
         "F<int>::t x;",
         "template <class, class> struct P; template <class T> struct F { using t = typename F<P<T, T>>::t; };",
@@ -87,7 +93,8 @@ ENDLESS: dict[str, str] = {
     "nested-unrolls": kernel("".join(_UNROLLED.format(name, 1000) for name in "ijl") + "p[i] += p[j] * l;"),
     "nested-loops": kernel(repeat(60, "for (int i# = 0; i# < n; ++i#) { n += p[i#];") + "}" * 60),
     "giant-arrays": kernel(
-        "int a[1000000000] = {}; __shared__ int s[1 << 30][1 << 30]; a[n] = s[n][n]; B b = {}, c = b; *p = a[*p] + c.x[n];",
+        "int a[1000000000] = {}; __shared__ int s[1 << 30][1 << 30];"
+        "a[n] = s[n][n]; B b = {}, c = b; *p = a[*p] + c.x[n];",
         "struct B { int x[1ull << 40]; };",
     ),
     "giant-shift": kernel("int a[1 << 1000000000]; *p = (1ull << -1) + (n >> 1000) + int(1e308 * 1e308) + a[0];"),
@@ -101,8 +108,8 @@ ENDLESS: dict[str, str] = {
     "self-include": '#ifdef AGAIN\n#endif\n#include "loop.cuh"',
     "instances": "template <int N> __global__ void k(int *p) { *p = N; }"
     + f"void run() {{ {repeat(300, 'k<#><<<1, 1>>>(0);')} }}",
-    "endless-host": "template <int N> __global__ void k() {} template <int N> void f() { k<1><<<1, 1>>>(); f<N + 1>(); }"
-    "void run() { f<0>(); }",
+    "endless-host": "template <int N> __global__ void k() {} template <int N> void f() {"
+    "k<1><<<1, 1>>>(); f<N + 1>(); } void run() { f<0>(); }",
     "junk": random.Random(0).randbytes(200_000).decode(errors="replace").replace("/*", "").replace("#", ""),
 }
 

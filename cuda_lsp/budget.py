@@ -15,6 +15,7 @@ from time import monotonic, thread_time
 FUNCTION_SECONDS = 5.0
 FILE_SECONDS = 30.0
 QUICK_SECONDS = 0.05
+MOST_NESTED_CLASSES = 256  # as bases or members of one another
 _POLL_SECONDS = 0.002
 
 
@@ -37,6 +38,7 @@ class _Meter:
     file_deadline: float
     deadline: float = inf
     next_poll: float = 0
+    classes: int = 0
 
     def poll(self) -> None:
         if self.cancelled():
@@ -77,3 +79,16 @@ def for_function() -> Iterator[None]:
         yield
     finally:
         meter.deadline = outer
+
+
+@contextmanager
+def for_class() -> Iterator[None]:
+    """Classes are completed through descriptors, which take far more C stack than the recursion limit allows for."""
+    meter = _meter.get() or _Meter(never, inf)
+    if meter.classes >= MOST_NESTED_CLASSES:
+        raise OverLimit(f"classes nest over {MOST_NESTED_CLASSES} deep")
+    meter.classes += 1
+    try:
+        yield
+    finally:
+        meter.classes -= 1

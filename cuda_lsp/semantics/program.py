@@ -135,8 +135,10 @@ class Program:
             self._reset()
             return {*items, *removed}
         names = {name for item in reach.items for name in (*item.names, *self._declared.pop(item, ()))}
+        typed = {name for item in removed for name in item.identifiers}
         for space in self._spaces.values():
             space.forget(names)
+            space.forget([name for name in typed if space.names.get(name) is None])  # else each half-typed name stays
         return reach.items
 
     def _index(self, added: set[Item], removed: set[Item]) -> None:

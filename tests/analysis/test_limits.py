@@ -1,6 +1,7 @@
 """Input past a limit costs its own function, with a note that says why, and nothing else."""
 
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,9 +16,13 @@ TOO_DEEP = "`k` is not estimated: its templates, calls or expressions nest too d
 
 
 def said_of(text):
-    """On a thread, where the C stack may be smaller."""
-    with ThreadPoolExecutor() as pool:
-        report = pool.submit(analyse, text).result()
+    """On a thread with a small C stack, as on Windows."""
+    usual = threading.stack_size(2 << 20)
+    try:
+        with ThreadPoolExecutor() as pool:
+            report = pool.submit(analyse, text).result()
+    finally:
+        threading.stack_size(usual)
     bystanders = figures(analyse(""))
     assert {name: figures(report).get(name) for name in bystanders} == bystanders
     return " ".join(remarks(report)), figures(report)
@@ -44,9 +49,9 @@ def clock(monkeypatch):
     ("name", "note"),
     [
         ("endless-class", TOO_DEEP),
-        ("endless-base", TOO_DEEP),
+        ("endless-base", "`k` is not estimated: classes nest over 256 deep."),
         ("endless-alias", TOO_DEEP),
-        ("endless-member", TOO_DEEP),
+        ("endless-member", "`k` is not estimated: classes nest over 256 deep."),
         ("pointers", TOO_DEEP),
         ("endless-parameter", "may be missed here: its templates, calls or expressions nest too deeply"),
         ("endless-function", "`k` is not estimated: calls nest over 200 deep."),
