@@ -96,6 +96,7 @@ class Builder:
         known = self._contents.setdefault(_alias_class(region), {})
         earlier = known.get((base, offset, size))
         if earlier is not None and earlier[0].block.bit & self.block.dominators:
+            self.effects += 1
             return earlier[1]
         value = self.effect(op, (base,), size)
         value.offset = offset

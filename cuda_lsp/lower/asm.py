@@ -23,6 +23,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "texture": re.compile(r"tex|tld4|suld"),
     "warp": re.compile(r"shfl|vote|match|redux|activemask|movmatrix|elect"),
 }
+_CARRY = Op("carry", "part", 0)
 _WIDTHS = {"l": 8, "d": 8}
 
 
@@ -63,6 +64,7 @@ def _asm(cx: Context, node: ast.Asm) -> None:
         words = [split_offset(word)[0] if position < len(node.inputs) else word for position, word in enumerate(words)]
     if reads_carry and cx.carry is not None:
         words.append(ir.pure(_CARRY, (cx.carry,), 0))
+        ir.effects += 1  # so a function that holds this is not taken to depend on its arguments alone
     widths = [_WIDTHS.get(constraint[-1:], 4) for constraint, _ in outputs]
     if op.kind in ("pure", "thread") and not sets_carry:
         value = ir.pure(op, tuple(words), sum(widths))
@@ -80,9 +82,6 @@ def _asm(cx: Context, node: ast.Asm) -> None:
         else:
             operators.assign(cx, output, RValue(output.type, result))
         offset += width
-
-
-_CARRY = Op("carry", "part", 0)
 
 
 def _words(cx: Context, operand: Result) -> list[Operand]:

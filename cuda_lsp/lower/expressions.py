@@ -182,6 +182,8 @@ def _index(cx: Context, node: ast.Index) -> Result:
             return RValue(element, cx.opaque(element, steps))
     if type(steps) is not int:
         cx.cause = node
+        if type(array) is Array and array.length == 1 and type(base) is Place and base.storage is not None:
+            steps = 0  # no other index is valid
     if type(steps) is int and type(base) is Place and type(array) is Array:
         place = Place(element, base.storage, base.address, base.offset + steps * element.size)
     else:

@@ -144,6 +144,21 @@ THREE_WAY(__vimin3)
 THREE_WAY(__viaddmax)
 THREE_WAY(__viaddmin)
 #define TELLS_WHICH(name, T, symbol) T name(T a, T b, bool *first) { *first = a symbol b; return *first ? a : b; }
+#define TELLS_BOTH(name, extreme) \
+    uint name(uint a, uint b, bool *high, bool *low) { \
+        uint best = extreme(a, b); \
+        *high = (best ^ a) >> 16 == 0; \
+        *low = ushort(best ^ a) == 0; \
+        return best; \
+    }
+TELLS_BOTH(__vibmax_s16x2, __vmaxs2)
+TELLS_BOTH(__vibmax_u16x2, __vmaxu2)
+TELLS_BOTH(__vibmin_s16x2, __vmins2)
+TELLS_BOTH(__vibmin_u16x2, __vminu2)
+COST(2) int __vimax_s32_relu(int, int);
+COST(2) int __vimin_s32_relu(int, int);
+COST(2) uint __vimax_s16x2_relu(uint, uint);
+COST(2) uint __vimin_s16x2_relu(uint, uint);
 TELLS_WHICH(__vibmax_s32, int, >=)
 TELLS_WHICH(__vibmin_s32, int, <=)
 TELLS_WHICH(__vibmax_u32, uint, >=)

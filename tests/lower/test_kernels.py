@@ -61,6 +61,7 @@ TABLE = "{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}"
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
+        ("float t[1] = {}; for (int i = 0; i < n; ++i) t[index[i]] += in[i]; *out = t[0];", 0),
         ('printf("a");', 0),
         ('printf("%d", n);', 8),
         ('printf("%d %f %d", n, *in, n);', 24),
@@ -183,3 +184,25 @@ def test_a_double_buffer_that_flips_twice_stays_in_registers(flip):
     half_step = f"buffer[side][0] = in[k]; {flip}; out[k] += buffer[side][0];"
     body = f"float buffer[2][4] = {{}}; int side = 0; for (int k = 0; k < n; ++k) {{ {half_step} {half_step} }}"
     assert kernel(body).facts.stack_bytes == 0
+
+
+def test_equal_calls_that_read_the_carry_are_not_merged():
+    before = """
+    __device__ int add(int a, int b) { asm volatile("add.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
+    __device__ int carry() { int c; asm volatile("addc.u32 %0, 0, 0;" : "=r"(c)); return c; }"""
+    lowered = kernel("add(n, 1); index[0] = carry(); add(n, 2); index[1] = carry();", before)
+    assert (lowered.count("add.cc.u32"), lowered.count("addc.u32")) == (2, 2)
+
+
+def test_equal_calls_that_read_memory_are_not_merged_across_a_store():
+    before = "__device__ int first(int *p) { return *p; }"
+    assert kernel("*index = 1; int a = first(index); *index = 2; index[1] = first(index) + a;", before).stored[-1] == 3
+
+
+def test_equal_calls_that_read_a_captured_local_are_not_merged():
+    assert kernel("int a = 1; auto get = [&] { return a; }; int b = get(); a = 5; *index = get() + b;").stored == [6]
+
+
+def test_a_function_with_its_own_state_gives_each_call_its_own_result():
+    before = "struct Generator { unsigned s; __device__ unsigned next() { return s = s * 3 + 1; } };"
+    assert kernel("Generator g{1}; g.next(); *index = g.next();", before).stored == [13]
