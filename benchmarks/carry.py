@@ -1,13 +1,14 @@
 """After an edit, is the last measured figure, moved by the estimate's change, nearer the truth than the estimate?
 
-    python -m benchmarks.carry LABELS SOURCES [--edits 250] [--compiler nvrtc] [--arch sm_86]
+    python -m benchmarks.carry LABELS SOURCES [--edits 200] [--compiler nvrtc] [--arch sm_86]
 
 Each round makes one seeded edit in each of up to six kernels of a real file, and compiles the file before and after.
-A round that no longer compiles is dropped. Builds are kept in the user's cache, so a second run only analyses.
+An edit that does not compile is dropped. Builds are kept in the user's cache, so a second run only analyses.
 """
 
 import argparse
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +26,8 @@ from cuda_lsp.settings import Settings
 from cuda_lsp.text import Edit, LineIndex, apply_edits
 
 KERNELS_PER_ROUND = 6
-ROUNDS_PER_FILE = 2
+ROUNDS_PER_FILE = 3
+MOST_INSTRUCTIONS = 4000  # in a file's kernels together; larger files take most of the time for few edits
 SCRATCH = "__device__ float edit_scratch[1 << 16];\n"
 # A line that follows another statement and assigns to something that it does not declare.
 ASSIGNMENT = r"(?<=[;{])\s*?\n[ \t]*(\w+(?:\[[^\n;]*\])?(?:\.\w+)? *[-+*]?= [^\n;]+;)"
@@ -103,6 +105,8 @@ def trials(compilers: Compilers, path: str, settings: Settings) -> Iterator[Tria
 
     analyzer = Analyzer()
     before = analyzer.analyze(path, read(path) or "", settings, read)
+    if sum(kernel.instructions for kernel in figures(before.functions).values()) > MOST_INSTRUCTIONS:
+        return
     known = None
     for round_number in range(ROUNDS_PER_FILE):
         text, kinds = edit_kernels(before, Random(f"{Path(path).parts[-2:]} {round_number}"))
@@ -131,7 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("labels", type=Path)
     parser.add_argument("sources", type=Path)
-    parser.add_argument("--edits", type=int, default=250)
+    parser.add_argument("--edits", type=int, default=200)
     parser.add_argument("--compiler", choices=["nvcc", "nvrtc"], default="nvrtc")
     parser.add_argument("--arch", default="sm_86")
     args = parser.parse_args()
@@ -144,6 +148,7 @@ def main() -> None:
     for _, path, settings in standalone(units, args.sources, args.arch):
         found = list(trials(compilers, path, replace(settings, compiler=args.compiler)))
         done, used = done + found, used + bool(found)
+        print(f"{len(done)} edits", end="\r", file=sys.stderr)
         if len(done) >= args.edits:
             break
     compilers.close()
