@@ -188,6 +188,7 @@ def _index(cx: Context, node: ast.Index) -> Result:
         place = Place(element, base.storage, base.address, base.offset + steps * element.size)
     else:
         pointer = conversions.value_of(cx, base)
+        memory.expect_change(cx, array)
         place = memory.dereference(
             operators.step_pointer(cx, pointer, RValue(index.type, steps), element.size), element
         )

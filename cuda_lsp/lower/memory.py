@@ -12,7 +12,7 @@ from cuda_lsp.lower.events import Demoted
 from cuda_lsp.lower.flow import escape
 from cuda_lsp.lower.operands import SLOT_BITS, Argument, Declared, Place, Storage, Table
 from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import CHAR, INT, Array, Scalar, Type
+from cuda_lsp.semantics.types import CHAR, INT, VOLATILE, Array, Pointer, Scalar, Type
 from cuda_lsp.syntax import ast
 
 LARGEST_IN_REGISTERS = 4096  # bytes
@@ -84,6 +84,12 @@ def dereference(pointer: Operand, type: Type) -> Place:
     ):
         return Place(type, base.region, 0, offset)
     return Place(type, None, base, offset)
+
+
+def expect_change(cx: Context, pointer: Type) -> None:
+    """What a pointer to volatile points to is read anew each time."""
+    if type(pointer) is Pointer and pointer.qualifier == VOLATILE:
+        cx.ir.forget_memory()
 
 
 def load(cx: Context, place: Place) -> Operand:

@@ -302,6 +302,7 @@ def _unary(cx: Context, node: ast.Unary) -> Result:
         return RValue(BOOL, arithmetic.logical_not(cx.ir, conversions.truth(cx, operand)))
     type_ = decayed(operand.type)
     if symbol == "*" and isinstance(type_, Pointer):
+        memory.expect_change(cx, type_)
         return operand if signature_of(type_) else memory.dereference(conversions.value_of(cx, operand), type_.to)
     if symbol == "*" and isinstance(type_, Unknown):
         return memory.dereference(conversions.value_of(cx, operand), type_.element or type_)

@@ -181,7 +181,7 @@ def type_of(node: ast.TypeExpr, scope: Scope) -> Type:
             return found if isinstance(found, Type) else _unknown(node.name, scope)
         case ast.PointerType():
             to = without_reference(type_of(node.to, scope))
-            return to.pointer_to_const if node.to_const else to.pointer
+            return to.pointer_to_volatile if node.to_volatile else to.pointer_to_const if node.to_const else to.pointer
         case ast.ReferenceType():
             return without_reference(type_of(node.to, scope)).reference
         case ast.ArrayType():

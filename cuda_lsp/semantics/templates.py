@@ -103,8 +103,8 @@ def _converted(argument: Argument, parameter: ast.TemplateParameter, scope: Scop
         if isinstance(type, Pointer | Reference | Array) and not isinstance(argument.value, FunctionName):
             return Constant(decayed(type), None, argument.variable)
         argument = argument._replace(variable=None)
-    if isinstance(type, Scalar) and type.is_known and not type.floating and isinstance(argument.value, int | float):
-        return Constant(type, int(bool(argument.value)) if type is BOOL else _in_range(int(argument.value), type))
+    if isinstance(type, Scalar) and type.is_known and not type.floating and isinstance(argument.value, int):
+        return Constant(type, int(bool(argument.value)) if type is BOOL else _in_range(argument.value, type))
     return argument
 
 

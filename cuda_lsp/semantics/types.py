@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+VOLATILE = " volatile"
 _serials = count()
 
 
@@ -33,7 +34,11 @@ class Type:
 
     @cached_property
     def pointer_to_const(self) -> Pointer:
-        return Pointer(self, to_const=True)
+        return Pointer(self, " const")
+
+    @cached_property
+    def pointer_to_volatile(self) -> Pointer:
+        return Pointer(self, VOLATILE)
 
     @cached_property
     def reference(self) -> Reference:
@@ -123,16 +128,16 @@ class Unknown(Scalar):
 class Pointer(Type):
     size, align = 8, 8
 
-    def __init__(self, to: Type, *, to_const: bool = False) -> None:
+    def __init__(self, to: Type, qualifier: str = "") -> None:
         self.to = to
-        self.to_const = to_const
+        self.qualifier = qualifier
         self.memo = to.memo
         is_function = isinstance(to, Signature) and to.returns is not None
         self.spelling = to.spelling.replace(" (", " (*)(", 1) if is_function else f"{to.spelling}*"
 
     def __repr__(self) -> str:
         """As a template argument."""
-        return self.spelling if isinstance(self.to, Signature) else f"{self.to!r}{' const' * self.to_const}*"
+        return self.spelling if isinstance(self.to, Signature) else f"{self.to!r}{self.qualifier}*"
 
 
 class Reference(Type):

@@ -39,6 +39,7 @@ ACCESSES = {
     "read-only vector load": ("float4 v = __ldg((const float4 *)in + n); out[0] = v.x + v.w;", {16: 1}, {4: 1}),
     "unaligned struct": ("float3 v = ((float3 *)in)[n]; *(float3 *)out = v;", {4: 3}, {4: 3}),
     "repeated load": ("out[0] = in[n] * in[n];", {4: 1}, {4: 1}),
+    "volatile": ("volatile float *v = out; v[0] += v[1]; *v += v[1];", {4: 4}, {4: 2}),
     "unread shared memory": ("__shared__ float s[32]; s[n] = in[0]; out[0] = 1;", {}, {4: 1}),
     "chosen target": ("(n ? out[0] : out[9]) = 1;", {}, {4: 2}),
     "chosen reference": ("float &r = n ? out[0] : out[9]; r = 1;", {}, {4: 1}),
