@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tests.editors.drivers.editor import Editor, environment, program
 
-COLUMNS, ROWS = 118, 38
+COLUMNS, ROWS = 124, 38
 TMUX_OPTIONS = "set -g status off\nset -s escape-time 0\nset -g default-terminal tmux-256color\n"
 PAGE = """<body style="margin: 0"><pre style="display: inline-block; margin: 0; padding: 8px; color: {foreground};
 background: {background}; font: 15px/18px 'DejaVu Sans Mono', monospace">{code}</pre>"""
