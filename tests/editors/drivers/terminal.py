@@ -1,11 +1,13 @@
 """An editor in a tmux of its own, which takes real keys and has a real screen."""
 
+import contextlib
 import io
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
@@ -47,7 +49,12 @@ class TerminalEditor(Editor):
 
     def close(self):
         if self.started:
+            # An editor with unsaved text may outlive its terminal.
+            started = psutil.Process(self.pid()).children(recursive=True)
             self.tmux("kill-server")
+            for process in started:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
         self.scratch.cleanup()
 
     def pid(self):
