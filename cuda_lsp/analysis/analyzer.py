@@ -7,6 +7,7 @@ from functools import partial
 from cuda_lsp import budget
 from cuda_lsp.analysis import launches
 from cuda_lsp.analysis.catalog import Catalog, Key, Share
+from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.analysis.measured import Measured, Signature, signature
 from cuda_lsp.analysis.reach import Reach
 from cuda_lsp.analysis.view import Outcome, View, is_searched
@@ -17,6 +18,7 @@ from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax import Item, Reader, Unit
 from cuda_lsp.syntax import Options as SyntaxOptions
+from cuda_lsp.text import Span
 
 Read = Callable[[str], str | None]
 _Units = dict[str | None, Unit]  # by target; None is the host
@@ -97,6 +99,7 @@ class _File:
     def __init__(self, first: View, settings: Settings) -> None:
         self.first = first
         self._others: dict[str | None, View] = {}
+        self._launches: launches.Described = {}
         self.catalog = Catalog(settings)
 
     def report(self, units: _Units, settings: Settings, *, own_only: bool) -> Report:
@@ -110,14 +113,18 @@ class _File:
         self._others = {key: view for key, view in self._others.items() if view is host or view in views}
         held = {instance for _, _, outcome in outcomes for instance in outcome.held}
         catalog.update(_shares(outcomes), views, held)
-        launched = launches.launches(host.unit, host.findings, catalog.kernels())
+        launched = guarded(partial(launches.launches, host.unit, host.findings, catalog.kernels(), self._launches))
+        host_notes = _searches_given_up(host)
+        if isinstance(launched, Failure):
+            host_notes.append(Note(Span(path, 1, 1, 1, 1), f"Launches are not checked: {launched.reason}."))
+            launched = []
         functions = [function for function in catalog.functions(launched) if function.span.path == path or not own_only]
         functions.sort(key=lambda function: (function.span.path != path, function.span, function.instance))
         notes = [
             *(Note(*note) for unit in units.values() for note in unit.notes),
             *(note for _, _, outcome in outcomes for note in outcome.notes),
             *catalog.notes,
-            *_searches_given_up(host),
+            *host_notes,
         ]
         return Report(
             path=path,

@@ -19,7 +19,7 @@ def launches(
     unit: Unit,
     findings: Sequence[Finding],
     kernels: Mapping[tuple[str, tuple[str, ...]], Function],
-    described: Described | None = None,
+    described: Described,
 ) -> list[Launch]:
     """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
@@ -34,11 +34,10 @@ def launches(
             kernel, opt_in = kernels.get((launch.kernel.spelling, launch.kernel.parameters)), opt_ins.best(launch)
             places = (launch.at, launch.caller, opt_in.at if isinstance(opt_in, OptIn) else None)
             stamp = opt_in, kernel and kernel.span, [unit.placement(at.item) for at in places if at and at.item in unit]
-            last = described.get(launch) if described else None
+            last = described.get(launch)
             current[launch] = last if last and last[0] == stamp else (stamp, _launch(unit, launch, kernel, opt_in))
-    if described is not None:
-        described.clear()
-        described |= current
+    described.clear()
+    described |= current
     return [launch for _, launch in current.values()]
 
 

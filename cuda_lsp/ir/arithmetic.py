@@ -110,16 +110,16 @@ def add_constant(ir: Builder, value: Operand, constant: int) -> Operand:
 
 def integer(ir: Builder, symbol: str, a: Operand, b: Operand, size: int, signed: bool) -> Operand:
     if type(b) is not Value:
-        b = int(b)  # type: ignore[arg-type]
+        b = _whole(b)
         if type(a) is Value:
             return _with_constant(ir, symbol, a, b, size, signed)
-        folded = _fold_integer(symbol, int(a), b, size)  # type: ignore[arg-type]
+        folded = _fold_integer(symbol, _whole(a), b, size)
         if folded is None:
             return ir.pure(UNDEFINED, (), size)
         return folded if 0 <= folded <= 0x7FFFFFFF else wrap(folded, size, signed)
     if type(a) is not Value:
         if symbol in "+*&|^":
-            return _with_constant(ir, symbol, b, int(a), size, signed)  # type: ignore[arg-type]
+            return _with_constant(ir, symbol, b, _whole(a), size, signed)
         if a == 0 and symbol != "-":
             return 0
     if symbol in "+-":
@@ -231,9 +231,17 @@ def truncate(ir: Builder, value: Value) -> Operand:
     return add_constant(ir, low, offset)
 
 
+def _whole(constant: Operand) -> int:
+    """Only code that would not compile has a float where an integer belongs."""
+    if type(constant) is int:
+        return constant
+    assert not isinstance(constant, Value)
+    return int(constant) if math.isfinite(constant) else 0
+
+
 def element_address(ir: Builder, pointer: Operand, index: Operand, scale: int, signed: bool) -> Operand:
     if type(index) is not Value:
-        return add_constant(ir, pointer, int(index) * scale)  # type: ignore[arg-type]
+        return add_constant(ir, pointer, _whole(index) * scale)
     base, offset = split_offset(pointer)
     size = base.size if type(base) is Value else 8
     core, steps = split_offset(index)

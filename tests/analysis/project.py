@@ -65,7 +65,9 @@ __global__ void jump(float (*f)(float), float *p) { *p = f(«*p¦p[1] * p[2]»);
 __device__ float scale(float x«¦, float by») { return x * «2¦twice(x)»; }
 «¦\n»int threads() { return «128¦512¦TILE * 32»; }
 template <class T> void clear(T *p) { fill<T, «2¦TILE»><<<1, threads()>>>(p); }
-void run(float *p, double *d, Particle *q) {«¦\n    int unused = 0;»
+«¦void allow() { cudaFuncSetAttribute(step, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000); }»
+«¦\n»void with(Particle *q, int size) { step<<<1, size, «0¦60000»>>>(q, 0); }
+void run(float *p, double *d, Particle *q) {«¦ with(q, 96);¦ if (*p) with(q, 96);»«¦\n    int unused = 0;»
     «clear(p);¦clear(d);¦clear(p); clear(d);¦»
     «step<<<1, threads()>>>(q, 0);¦¦cudaMalloc((void **)*p, 4);»
 #if «1¦!defined(__CUDA_ARCH__)»

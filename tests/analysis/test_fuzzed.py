@@ -9,6 +9,10 @@ FOUND = {
     "a bit-field's width is negative or huge": kernel(
         "S s{1, 2, 3}; *p = s.a + s.b;", "struct S { int a : -1; int b : 1000000000; int c[0] : 3; };"
     ),
+    "an index is infinite": kernel("p[1e308 * 1e308] = *(p + 1e308 * 1e308 * 0) + (n << 1e308 * 1e308);"),
+    "a template argument is infinite": kernel(
+        "*p = S<1e308 * 1e308>::v;", "template <int N> struct S { enum { v = N }; };"
+    ),
 }
 
 

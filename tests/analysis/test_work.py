@@ -90,6 +90,12 @@ def test_untouched_functions_are_the_same_objects():
     assert [new.name for old, new in zip(before, after, strict=True) if old is not new] == ["pairs"]
 
 
+def test_untouched_launches_are_the_same_objects():
+    buffer = Buffer(TEXT, header=WAVE)
+    before, after = buffer.report().launches, buffer.edit("p->b", "-p->b").launches
+    assert [old is new for old, new in zip(before, after, strict=True)] == [True] * 3
+
+
 def test_functions_below_a_new_line_are_moved_and_not_described_again(monkeypatch):
     buffer, described, details = Buffer(TEXT, header=WAVE), [], describe.details
     buffer.report()
