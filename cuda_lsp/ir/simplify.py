@@ -8,6 +8,7 @@ from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir.values import COPY, SELECT, SIDE_EFFECTS, Block, Graph, Loop, Operand, Region, Value
 
 PREDICATED_INSTRUCTIONS = 12  # the most that ptxas runs under predicates rather than branch round
+_MOST_PREDICATED_BLOCKS = 256  # empty ones cost no instruction, so a long chain of them would take quadratic time
 _NOT_PREDICATED = frozenset({"library", "barrier", "call", "warp", "mma", "atomic"})
 _MOVABLE = frozenset({"pure", "offset", "library", "part", "uniform", "thread"})
 
@@ -115,7 +116,7 @@ def _predicated_from(kept: list[Block], join: Block) -> int | None:
         return None
     inside = {join}
     budget = PREDICATED_INSTRUCTIONS
-    for position in range(len(kept) - 1, -1, -1):
+    for position in reversed(range(len(kept))[-_MOST_PREDICATED_BLOCKS:]):
         block = kept[position]
         if block.loop is not join.loop or not block.successors or not inside.issuperset(block.successors):
             return None
