@@ -11,7 +11,17 @@ from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import FunctionName, Instance, Overloads, Template, resolved
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import BRACES, VOID, Array, Pointer, Type, Unknown, signature_of, without_reference
+from cuda_lsp.semantics.types import (
+    BRACES,
+    FUNCTION,
+    VOID,
+    Array,
+    Pointer,
+    Type,
+    Unknown,
+    signature_of,
+    without_reference,
+)
 from cuda_lsp.syntax import ast
 
 _CASTS = frozenset({"forward", "move"})  # too common to be worth inlining
@@ -282,7 +292,9 @@ def words_of(cx: Context, operands: Sequence[Result]) -> list[Operand]:
 
 
 def keep(cx: Context, operands: Sequence[Result]) -> None:
-    cx.ir.effect(_UNKNOWN_CALL, tuple(words_of(cx, operands)), 0)
+    words = words_of(cx, operands)
+    give_away(cx, words)
+    cx.ir.effect(_UNKNOWN_CALL, tuple(words), 0)
 
 
 def unknown(
@@ -302,15 +314,28 @@ def unknown(
     held = [cx.slots.get(storage.base + offset, 0) for storage in reached for offset in storage.sizes]
     returns = returns or Unknown(f"decltype({what}())", ill_formed=ill_formed)
     value = cx.ir.effect(op, (*words, *held), min(returns.size, 64))
+    if cx.host is not None and not what.startswith("cuda"):
+        give_away(cx, words)
     for storage in reached:
-        overwrite(cx, memory.dereference(cx.ir.address(storage), memory.words(storage.size)), value)
         if cx.host is not None:
             flow.escape(cx, storage)
+        overwrite(cx, memory.dereference(cx.ir.address(storage), memory.words(storage.size)), value)
     for argument in () if by_value else arguments:
         if type(argument) is Place and (cx.host is not None or not argument.type.is_known or argument.type.aggregate):
             overwrite(cx, argument, value)
         inlining.call_later(cx, argument)
     return memory.split(cx, value, returns) if returns.aggregate else RValue(returns, value)
+
+
+def give_away(cx: Context, words: Sequence[Operand]) -> None:
+    """Host code that we cannot see may keep these: it may write through an address, and opt in for a kernel."""
+    if cx.host is None:
+        return
+    for word in words:
+        if type(word) is Value and type(word.region) is Storage:
+            flow.escape(cx, word.region)
+        elif type(word) is Value and type(word.region) is Code and cx.statement is not None:
+            cx.host.hand_over([RValue(FUNCTION.pointer, word)], cx.statement)
 
 
 def overwrite(cx: Context, place: Place, source: Value) -> None:

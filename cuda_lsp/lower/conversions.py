@@ -99,7 +99,9 @@ def convert(cx: Context, result: Result, target: Type) -> Operand:
         return _with_signature(cx, value_of(cx, result), signature)
     if isinstance(result, Braced):
         if len(result.node.items) > 1:  # of a type that we do not know
-            return cx.opaque(target, *calls.words_of(cx, [result]))
+            words = calls.words_of(cx, [result])
+            calls.give_away(cx, words)
+            return cx.opaque(target, *words)
         items = initializers.evaluated_items(cx, result)
         return convert(cx, items[0], target) if items else convert_value(cx, 0, INT, target)
     if isinstance(source, Record):
@@ -111,7 +113,10 @@ def convert(cx: Context, result: Result, target: Type) -> Operand:
         result = to_builtin(cx, result, target)
         if isinstance(result.type, Record):
             return cx.opaque(target, *memory.read_all(cx, as_place(cx, result)))
-    return convert_value(cx, value_of(cx, result), result.type, target)
+    value = value_of(cx, result)
+    if type(target) is Unknown:
+        calls.give_away(cx, [value])
+    return convert_value(cx, value, result.type, target)
 
 
 def _with_signature(cx: Context, pointer: Operand, signature: Signature) -> Operand:

@@ -58,7 +58,7 @@ def _variable(cx: Context, node: ast.Variable) -> None:
     specifiers = node.specifiers
     if not _STATIC.isdisjoint(specifiers):
         if cx.host is not None:  # its initialiser may name kernels
-            cx.host.visit_unreachable([replace(node, specifiers=frozenset())])
+            cx.host.visit_unreachable([replace(node, specifiers=frozenset())], has_run=True)
         static = statics.local_static(cx, node)
         cx.bind(node.name.parts[-1].identifier, static)
         place = statics.access(cx, static)

@@ -34,6 +34,7 @@ _MAX_DYNAMIC_SHARED_MEMORY_SIZE = 8
 _LAUNCHERS = frozenset(
     {"<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cudaLaunchKernelEx", "cudaLaunchKernelExC"}
 )
+_DRIVER_HANDLES = frozenset({"cudaGetFuncBySymbol", "cudaGetKernel"})  # the driver API can opt in with the result
 _SCALING = frozenset({"*=", "/=", "<<=", ">>=", "*", "<<"})
 _NO_RETURN = frozenset({"exit", "_Exit", "quick_exit", "abort", "terminate"})
 
@@ -251,8 +252,8 @@ class _Search:
             return value.region if isinstance(value.region, Code) else None
         return value if type(value) is int and isinstance(argument.type, Scalar) else None
 
-    def visit_unreachable(self, statements: Sequence[ast.Stmt]) -> None:
-        """Code that cannot run still instantiates the kernels that it names."""
+    def visit_unreachable(self, statements: Sequence[ast.Stmt], *, has_run: bool = False) -> None:
+        """Code that cannot run still instantiates the kernels that it names. A static's initialiser also opts in."""
         cx = self.cx
         if not any(map(self._reaches_kernel, statements)):
             return
@@ -262,10 +263,12 @@ class _Search:
         for statement in statements:
             cx.execute(statement)
         uses = [event for event in cx.events[before.events :] if type(event) is KernelUse]
+        found = [event.finding for event in cx.events[before.events :] if has_run and type(event) is _Step]
         cx.frame.breaks, cx.frame.continues = jumps
         cx.close_scope(opened)
         cx.restore(before)
         cx.events += uses
+        cx.events += (_Step(finding, cx.ir.block) for finding in found if type(finding) is OptIn)
 
     def mention(self, function: FunctionName) -> None:
         if self._kernel(function, None) is None and function.overloads.name in self.relevant:
@@ -302,7 +305,8 @@ class _Search:
             return None
         use = use_of(instance)
         self.cx.events.append(use)
-        return use if all(map(templates.is_known, instance.arguments or ())) else None
+        is_known = all(map(templates.is_known, instance.arguments or ()))
+        return use if is_known and not _is_a_guess(function, arguments or ()) else None
 
     def _function(self, result: Result) -> FunctionName | None:
         value = conversions.value_of(self.cx, result)
@@ -367,7 +371,7 @@ class _Search:
             self._answer(arguments[0], self.cx.ir.emit(guards.LIMIT, (), 4))
         elif not isinstance(node.callee, ast.Name) or resolve.entity(node.callee, self.cx.scope) is not None:
             return None
-        elif not name.startswith("cuda"):
+        elif not name.startswith("cuda") or name in _DRIVER_HANDLES:
             self.hand_over(arguments, node)
             return None
         else:
@@ -402,6 +406,14 @@ class _Search:
         return [
             place.part(fields[name].type, fields[name].offset) for name in ("gridDim", "blockDim", "dynamicSmemBytes")
         ]
+
+
+def _is_a_guess(function: FunctionName, arguments: Sequence[Result]) -> bool:
+    """Whether an argument of unknown type may have chosen another overload."""
+    if all(innermost(argument.type).is_known for argument in arguments):
+        return False
+    declared = (definition.declaration for definition in function.overloads.definitions)
+    return sum(x.body is not None and x.template != () and len(x.parameters) == len(arguments) for x in declared) > 1
 
 
 def _may_call_back(local: object) -> bool:

@@ -278,6 +278,15 @@ def test_missing_opt_in(source):
     + f"template <class K> void allow(K f, int s) {{ {OPT_IN.format('f', 's')} }}\n"
     + run("allow(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
     in_an_unseen_helper='#include "missing.h"\n' + STAGED + run("allow(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
+    in_an_unseen_method=STAGED + run("Device device;", "device.allow(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
+    in_an_unseen_constructor=STAGED + run("Launcher launcher(k);", "k<<<1, 256, 80000>>>(v);"),
+    in_an_unseen_global=STAGED + "static Allow once(k, 80000);\n" + run("k<<<1, 256, 80000>>>(v);"),
+    in_an_unseen_local_static=STAGED + run("static Allow once(k, 80000);", "k<<<1, 256, 80000>>>(v);"),
+    in_a_local_static=STAGED + run(f"static auto done = {OPT_IN.format('k', 80000)}", "k<<<1, 256, 80000>>>(v);"),
+    in_a_local_static_lambda=STAGED
+    + run(f"static bool done = [] {{ {OPT_IN.format('k', 80000)} return true; }}();", "k<<<1, 256, 80000>>>(v);"),
+    through_the_driver=STAGED
+    + run("CUfunction f;", "cudaGetFuncBySymbol(&f, (void *)k);", "allow(f);", "k<<<1, 256, 80000>>>(v);"),
     of_any_kernel=STAGED + f"void allow(void *f) {{ {OPT_IN.format('f', 80000)} }}\n" + run("k<<<1, 256, 80000>>>(v);"),
     in_a_static_initialiser=STAGED
     + f"static auto done = {OPT_IN.format('k', 80000)}\n"

@@ -138,6 +138,11 @@ TOO_LARGE = {
 ONLY_LOOKS_SO = {
     "at_the_limit": host("k<<<n, dim3(32, 32)>>>(v);\nk<<<n, dim3(4, 4, 64)>>>(v);"),
     "parameter": host("k<<<1, n>>>(v);"),
+    "address_in_a_table": host("int t = 0;\nvoid *all[] = {&t};\nfill(all);\nk<<<1, t>>>(v);"),
+    "address_in_unknown_table": host('int t = 0;\nOption all[] = {{"t", &t}};\nparse(all);\nk<<<1, t>>>(v);'),
+    "address_in_unknown_object": host("int t = 0;\nOption o(&t);\no.parse();\nk<<<1, t>>>(v);"),
+    "address_in_new_object": host("int t = 0;\nauto *o = new Option(&t);\no->parse();\nk<<<1, t>>>(v);"),
+    "address_in_unknown_member": host("int t = 0;\nOption o;\no.target = &t;\no.parse();\nk<<<1, t>>>(v);"),
     "lowered_in_branch": host("int t = 2048;\nif (n < t) t = 256;\nk<<<1, t>>>(v);"),
     "lowered_always": host("int t = 2048;\nt /= 4;\nk<<<1, t>>>(v);"),
     "clamped": host("int t = 2048;\nif (t > 1024) t = 1024;\nk<<<1, t>>>(v);"),
@@ -238,3 +243,8 @@ def test_the_call_that_supplied_the_size_is_linked():
         (6, "with the sizes from this call"),
         (1, "`k` is defined here"),
     ]
+
+
+def test_an_argument_of_unknown_type_chooses_no_overload():
+    kernels = "__global__ void __launch_bounds__(128) f(float *v) { *v = 1; }\n__global__ void f(int *v) { *v = 1; }\n"
+    check(kernels + host("f<<<1, 512>>>(buffer());\nf<<<1, 512>>>(v);  // <- launch-exceeds-bounds error"))
