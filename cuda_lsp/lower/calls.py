@@ -197,7 +197,9 @@ def _dispatch(
         return invoke(cx, override, Place(whole.type, this.storage, this.address, 0), arguments, node)
     if this.storage is None and cx.host is None:
         return indirect.call_virtual(cx, instance, this, arguments)
-    return invoke(cx, instance, this, arguments, node)
+    result = invoke(cx, instance, this, arguments, node)
+    # Host code searches the base's version for launches, but an override may answer differently.
+    return result if this.storage is not None else unknown(cx, name, arguments, result.type)
 
 
 def _call_object(cx: Context, callee: Result, arguments: Sequence[Result], node: ast.Call) -> Result:

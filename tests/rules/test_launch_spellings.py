@@ -138,6 +138,10 @@ TOO_LARGE = {
 ONLY_LOOKS_SO = {
     "at_the_limit": host("k<<<n, dim3(32, 32)>>>(v);\nk<<<n, dim3(4, 4, 64)>>>(v);"),
     "parameter": host("k<<<1, n>>>(v);"),
+    "overridden": host(
+        "k<<<1, current()->threads()>>>(v);\nk<<<1, current()->block()>>>(v);",
+        "struct Op { virtual int threads() { return 0; } virtual dim3 block() { return 0; } };\nOp *current();",
+    ),
     "address_in_a_table": host("int t = 0;\nvoid *all[] = {&t};\nfill(all);\nk<<<1, t>>>(v);"),
     "address_in_unknown_table": host('int t = 0;\nOption all[] = {{"t", &t}};\nparse(all);\nk<<<1, t>>>(v);'),
     "address_in_unknown_object": host("int t = 0;\nOption o(&t);\no.parse();\nk<<<1, t>>>(v);"),
