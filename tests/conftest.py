@@ -2,6 +2,8 @@ import pytest
 
 from cuda_lsp.analysis import guard
 
+pytest.register_assert_rewrite("tests.lower.support")
+
 
 @pytest.fixture(autouse=True)
 def faults_are_raised(monkeypatch):

@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _finding(facts: Facts, run: Run) -> Finding:
     launch, limits = run.launch, run.arch.max_grid
     certain = launches.is_sure(facts, launch, lambda other: launches.is_within(other.grid, limits))
-    cause = " (integer division rounds down)" if 0 in launch.grid else ""
+    cause = " (if it is a quotient, note that integer division rounds down)" if 0 in launch.grid else ""
     return Finding(
         launch.span,
         "Invalid grid size",
