@@ -15,9 +15,10 @@ import argparse
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from statistics import mean, median
@@ -25,6 +26,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import BANDS, Comparison, Estimate, plot
 from benchmarks.label import Unit, checkout_name, comparable, read_units
@@ -37,7 +39,7 @@ from cuda_lsp.hardware import architecture
 from cuda_lsp.settings import Settings
 
 TARGETS = ("sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120")
-LOW, HIGH = 0.05, 0.93  # the range's quantiles; the low end decides errors, so it is the more cautious
+LOW, HIGH = 0.06, 0.90  # the range's quantiles; the low end decides errors, so it is the more cautious
 HEAVY_WEIGHT = 1.5  # of a kernel over 64 registers: few are labelled, and they matter most
 CLIP = 0.4  # of a logarithmic error: a larger one has a cause that the features do not hold
 FOLDS = 4
@@ -60,7 +62,7 @@ def read(path: str) -> str | None:
     return Path(path).read_text(errors="replace") if os.path.isfile(path) else None
 
 
-def samples_of(unit: Unit, sources: Path) -> Iterator[Sample]:
+def samples_of(sources: Path, unit: Unit) -> list[Sample]:
     root, flags = sources.resolve() / checkout_name(unit), unit.get("flags", [])
     path = str(root / unit["path"])
     settings = Settings(
@@ -72,12 +74,14 @@ def samples_of(unit: Unit, sources: Path) -> Iterator[Sample]:
     )
     labels = {comparable(kernel["instance"]): kernel for kernel in unit["kernels"]}
     folder = os.path.dirname(unit["path"]) or unit["path"].rpartition("_")[0]  # or a generated family
+    samples = []
     for target, measured in Analyzer().measurements(path, read(path) or "", settings, read) if settings.arch else ():
         label = labels.get(comparable(measured.instance.spelling), {})
         if target in label and measured.instance.definition.is_kernel:
             limits, doubts = limits_of(measured.facts, settings), len(measured.facts.unknowns)
             name, truth = " ".join([unit["path"], label["instance"], *flags]), label[target]["registers"]
-            yield Sample(unit["repo"], folder, name, target, measured.profile.features, limits, doubts, truth)
+            samples.append(Sample(unit["repo"], folder, name, target, measured.profile.features, limits, doubts, truth))
+    return samples
 
 
 def forest(x: Any, y: Any, weights: Any, trees: int, quantile: float | None = None) -> tuple[list[Tree], Any]:
@@ -129,12 +133,9 @@ def compare(sample: Sample, correction: Correction) -> Comparison:
     return Comparison(sample.kernel, sample.truth, Estimate(found.registers, found.low, found.high))
 
 
-def cross_validate(samples: Sequence[Sample], group: Callable[[Sample], object]) -> list[Comparison]:
-    corrections = {
-        held_out: fit([sample for sample in samples if group(sample) != held_out])
-        for held_out in dict.fromkeys(map(group, samples))
-    }
-    return [compare(sample, corrections[group(sample)]) for sample in samples]
+def fit_without(samples: Sequence[Sample], repository: str | None) -> Correction:
+    with threadpool_limits(1):  # the fits run side by side
+        return fit([sample for sample in samples if sample.repository != repository])
 
 
 def summary(title: str, comparisons: Iterable[Comparison]) -> str:
@@ -183,10 +184,13 @@ def main() -> None:
     units: dict[object, Unit] = {}
     for unit in (unit for path in args.labels for unit in read_units(path)):  # a later file may add targets
         units[unit["repo"], unit["path"], *unit.get("flags", [])] = unit
-    samples = [sample for unit in units.values() for sample in samples_of(unit, args.sources)]
+    with ProcessPoolExecutor() as pool:
+        samples = [sample for found in pool.map(partial(samples_of, args.sources), units.values()) for sample in found]
+        left_out = [None, *dict.fromkeys(sample.repository for sample in samples)]
+        corrections = dict(zip(left_out, pool.map(partial(fit_without, samples), left_out), strict=True))
     if args.write:
-        write(fit(samples))
-    comparisons = cross_validate(samples, lambda sample: sample.repository)
+        write(corrections[None])
+    comparisons = [compare(sample, corrections[sample.repository]) for sample in samples]
     report(samples, comparisons, args.generated)
     if args.plot:
         pairs = zip(samples, comparisons, strict=True)

@@ -112,8 +112,8 @@ def estimate(
     floor = min(cap, max(4, min(features["carried"], features["recomputed"]) + 2))
     registers = min(cap, max(floor, round(count)))
     doubt = _DOUBT ** min(doubts + (2 if limits.debug or not is_calibrated(target) else 0), 4)
-    low = min(registers, max(floor, math.floor(registers * below / doubt)))
-    high = max(registers, min(cap, math.ceil(registers * above * doubt)))
+    low = min(registers, max(floor, round(registers * below / doubt)))
+    high = max(registers, min(cap, round(registers * above * doubt)))
     over = max(0, need - cap)
     return Estimate(
         cap if over else registers,
