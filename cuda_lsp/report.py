@@ -4,7 +4,7 @@ Objects that an edit did not touch keep their identity from one report to the ne
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cuda_lsp.text import Edit, Span
@@ -51,6 +51,9 @@ class Variable:
     home: Literal["registers", "local", "shared", "constant", "none"]  # constant: a parameter or a known value
     registers: int  # the most that it holds at once
     at_peak: int  # what it holds at the function's peak
+
+    def moved(self, lines: int) -> "Variable":
+        return replace(self, span=self.span.moved(lines), scope=self.scope.moved(lines))
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,14 +108,23 @@ class Recursion:
 
 
 @dataclass(frozen=True, slots=True)
+class Interior:
+    """The bulk of a function's details. Its lines count from `Details.origin`, so a function that moves keeps it."""
+
+    pressure: tuple[tuple[int, int], ...] = ()
+    variables: tuple[Variable, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Details:
     """What the source says about a function on one target, beyond its figures."""
 
     bounds: Bounds | None = None
     parameter_bytes: int | None = 0  # None: a type is unknown
     shared_is_exact: bool = True  # False: some size was unknown, and `shared_bytes` is only a guess
-    pressure: tuple[tuple[int, int], ...] = ()  # (line, live registers), for lines of the function itself
-    variables: tuple[Variable, ...] = ()  # its own, and its callees' that are live at the peak
+    origin: int = 0  # a line
+    interior: Interior = Interior()
+    callee_variables: tuple[Variable, ...] = ()
     local_arrays: tuple[LocalArray, ...] = ()
     unrolls: tuple[Unroll, ...] = ()
     inlined: tuple[Inlined, ...] = ()  # largest first
@@ -120,6 +132,16 @@ class Details:
     recursions: tuple[Recursion, ...] = ()
     inlined_instructions: int = 0  # from inlining, outside any `#pragma unroll`
     virtual_registers: int = 0  # of the most used class, before allocation
+
+    @property
+    def pressure(self) -> tuple[tuple[int, int], ...]:
+        """(line, live registers), for lines of the function itself."""
+        return tuple((line + self.origin, live) for line, live in self.interior.pressure)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """Its own, and its callees' that are live at the peak."""
+        return *(variable.moved(self.origin) for variable in self.interior.variables), *self.callee_variables
 
 
 @dataclass(frozen=True, slots=True)

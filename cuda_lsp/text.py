@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 # Not str.splitlines: editors do not end a line at a form feed or U+2028.
@@ -19,6 +19,9 @@ class Span(NamedTuple):
     def contains(self, line: int, column: int) -> bool:
         """Whether a cursor there touches the span; a cursor just after the last character does."""
         return (self.line, self.column) <= (line, column) <= (self.end_line, self.end_column)
+
+    def moved(self, lines: int) -> "Span":
+        return Span(self.path, self.line + lines, self.column, self.end_line + lines, self.end_column)
 
     def start(self) -> "Span":
         return Span(self.path, self.line, self.column, self.line, self.column)
@@ -71,3 +74,26 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     for span, new in sorted(edits, reverse=True):
         text = text[: index.offset(span.line, span.column)] + new + text[index.offset(span.end_line, span.end_column) :]
     return text
+
+
+def changed_part(old: str, new: str) -> tuple[int, int]:
+    """The part of the old text that lies between the common prefix and suffix."""
+    shortest = min(len(old), len(new))
+    prefix = _longest(shortest, lambda low, high: old[low:high] == new[low:high])
+    suffix = _longest(
+        shortest - prefix,
+        lambda low, high: old[len(old) - high : len(old) - low] == new[len(new) - high : len(new) - low],
+    )
+    return prefix, len(old) - suffix
+
+
+def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
+    """Bisect, comparing only what is still in doubt."""
+    low, high = 0, limit
+    while low < high:
+        middle = (low + high + 1) // 2
+        if agree(low, middle):
+            low = middle
+        else:
+            high = middle - 1
+    return low

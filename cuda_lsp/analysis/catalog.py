@@ -28,12 +28,20 @@ class Share(NamedTuple):
     instantiated: bool
 
 
+class _Place(NamedTuple):
+    """An item that some of a function's positions come from."""
+
+    view: View
+    item: Item
+    lead: int | None  # the lines of its text before its placement; None unless all of it is in the main file
+
+
 @dataclass(slots=True)
 class _Entry:
     function: Function
     home: Item
     shares: list[Share]  # none for a stale function
-    places: list[tuple[View, Item]]  # all that its positions come from
+    places: list[_Place]
     placements: list[_Placement]
     shapes: tuple[residency.Shape, ...] | None = None  # those that its occupancy was worked out for
 
@@ -90,7 +98,7 @@ class Catalog:
 
     def _current(self, old: _Entry | None, shares: list[Share]) -> _Entry | None:
         if old is not None and old.shares == shares:
-            placements = [view.unit.placement(item) for view, item in old.places]
+            placements = [view.unit.placement(item) for view, item, _ in old.places]
             if placements == old.placements:
                 return old
             if (shift := _shift(old, placements)) is not None:
@@ -113,25 +121,32 @@ class Catalog:
         ordered = {arch: figures[arch] for arch in self.settings.arch if arch in figures}
         first = shares[0]
         function = describe.function(recorders[0], first.measured, ordered, first.instantiated)
-        places = [(share.view, item) for share, used in zip(shares, recorders, strict=True) for item in used.items]
-        placements = [view.unit.placement(item) for view, item in places]
+        places = [
+            _place(share.view, item) for share, used in zip(shares, recorders, strict=True) for item in used.items
+        ]
+        placements = [view.unit.placement(item) for view, item, _ in places]
         return _Entry(function, first.measured.instance.definition.declaration.at.item, shares, places, placements)
+
+
+def _place(view: View, item: Item) -> _Place:
+    first_line = view.unit.first_line(item)
+    return _Place(view, item, None if first_line is None else view.unit.line(ast.Tokens(item, 0, 0)) - first_line)
 
 
 def _shift(old: _Entry, placements: list[_Placement]) -> Shift | None:
     """How a function's positions have changed, if only by lines inserted or deleted in one place."""
     distances, first_lines, fixed = set(), [], []
-    for (view, item), was, now in zip(old.places, old.placements, placements, strict=True):
+    for (view, item, lead), was, now in zip(old.places, old.placements, placements, strict=True):
         (old_tokens, (old_line, old_column)), (tokens, (line, column)) = was, now
         if tokens != old_tokens or column != old_column:
             return None
         if line == old_line:
             fixed.append((view.unit, item))
-        elif (first_line := view.unit.first_line(item)) is None:
+        elif lead is None:
             return None
         else:
             distances.add(line - old_line)
-            first_lines.append(first_line - (line - old_line))
+            first_lines.append(old_line - lead)
             path = view.unit.path(item)
     first = min(first_lines)
     if len(distances) > 1 or any(_reaches_line(unit, item, path, first) for unit, item in fixed):

@@ -17,6 +17,7 @@ from cuda_lsp.report import (
     Figures,
     Function,
     Inlined,
+    Interior,
     LocalArray,
     Promotion,
     Recursion,
@@ -107,13 +108,18 @@ def figures(unit: Places, measured: Measured, target: Architecture, settings: Se
 
 def details(unit: Places, measured: Measured) -> Details:
     """What lies in the prelude is left out: the user can neither see nor change it."""
-    facts = measured.facts
+    facts, home = measured.facts, measured.instance.definition.declaration.at
+    origin = unit.line(home)
+    own, callees = [], []
+    for name, same in _copies(unit, measured).items():
+        (own if name.at.item is home.item else callees).append(same)
     return Details(
         bounds=_bounds(unit, facts.launch_bounds),
         parameter_bytes=facts.parameter_bytes,
         shared_is_exact=facts.shared_is_exact,
-        pressure=_pressure(unit, measured),
-        variables=tuple(_variables(unit, measured)),
+        origin=origin,
+        interior=Interior(_pressure(unit, measured, origin), tuple(_variables(unit, measured, own, origin))),
+        callee_variables=tuple(_variables(unit, measured, callees, 0)),
         local_arrays=tuple(
             LocalArray(_name(variable), unit.span(variable.name.at), variable.type.size, why.cause, unit.span(why.at))
             for variable, why in facts.in_memory
@@ -155,25 +161,29 @@ def _bounds(unit: Places, attribute: device.Attribute | None) -> Bounds | None:
     return Bounds(threads, (*attribute.values, None)[1], unit.span(attribute.node.at), written)
 
 
-def _pressure(unit: Places, measured: Measured) -> tuple[tuple[int, int], ...]:
+def _pressure(unit: Places, measured: Measured, origin: int) -> tuple[tuple[int, int], ...]:
     lines: dict[int, int] = {}
     for site, count in measured.profile.by_site.items():
         if isinstance(site, ast.Tokens) and site.item in unit:
-            line = unit.line(site)
+            line = unit.line(site) - origin
             lines[line] = max(lines.get(line, 0), count)
     return tuple(sorted(lines.items()))
 
 
-def _variables(unit: Places, measured: Measured) -> Iterator[Variable]:
+def _copies(unit: Places, measured: Measured) -> dict[ast.Name, list[Declared]]:
     """Each copy of an unrolled or inlined declaration is a variable of its own until here."""
-    profile = measured.profile
     copies: dict[ast.Name, list[Declared]] = {}
-    for variable in dict.fromkeys((*measured.facts.variables, *profile.at_peak)):
+    for variable in dict.fromkeys((*measured.facts.variables, *measured.profile.at_peak)):
         if isinstance(variable, Declared) and variable.name.at.item in unit and _name(variable):
             copies.setdefault(variable.name, []).append(variable)
+    return copies
+
+
+def _variables(unit: Places, measured: Measured, copies: list[list[Declared]], origin: int) -> Iterator[Variable]:
+    profile = measured.profile
     ends: dict[ast.Tokens, Span] = {}  # of blocks, which are long and hold many variables
-    for name, same in copies.items():
-        first, words = same[0], (same[0].type.size + 3) // 4
+    for same in copies:
+        first, name, words = same[0], same[0].name, (same[0].type.size + 3) // 4
         at_peak = sum(profile.at_peak[variable] for variable in same)
         registers = max(at_peak, *(min(profile.held[variable], words) for variable in same))
         home = "registers" if registers and first.home == "constant" else first.home
@@ -181,9 +191,9 @@ def _variables(unit: Places, measured: Measured) -> Iterator[Variable]:
             home = (
                 "constant" if name.at.first < _body_start(measured) or any(v in profile.held for v in same) else "none"
             )
-        span = unit.span(name.at)
+        span = unit.span(name.at).moved(-origin)
         if first.visible not in ends:
-            ends[first.visible] = unit.span(first.visible).end()
+            ends[first.visible] = unit.span(first.visible).end().moved(-origin)
         visible = Span(*span[:3], *max(span.end(), ends[first.visible])[3:])
         yield Variable(_name(first), span, visible, first.type.spelling, first.type.size, home, registers, at_peak)
 

@@ -1,13 +1,12 @@
 """Positions in the source: which of them a description uses, and how to move it when only they change."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from functools import cache
 from operator import attrgetter
-from types import NoneType
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
-from cuda_lsp.report import Details, Function
+from cuda_lsp.report import Cap, Details, Function, Interior
 from cuda_lsp.syntax import Item, Unit, ast
 from cuda_lsp.text import Span
 
@@ -61,8 +60,7 @@ class Shift:
         for arch, figures in function.targets.items():
             old = figures.details
             if id(old) not in details:
-                pressure = tuple([(line + lines, live) for line, live in old.pressure])
-                details[id(old)] = self._record(old, pressure=pressure)
+                details[id(old)] = self._record(old, origin=old.origin + lines)
             peak_line = figures.peak_line and figures.peak_line + lines
             targets[arch] = self._record(figures, details=details[id(old)], peak_line=peak_line)
         moved: Function = self._record(function, targets=targets)
@@ -71,11 +69,11 @@ class Shift:
     def _record(self, record: Any, **known: object) -> Any:
         """A copy of any of the report's classes, with its spans moved and with `known` fields as given."""
         kind: type = type(record)
-        positions, read = _layout(kind)
+        read, positions, placed = _layout(kind)
         values = list(read(record))
-        for name in known:
-            values[positions[name]] = None
-        values = [value if type(value) in _PLAIN else self._value(value) for value in values]
+        for name, position in placed:
+            if values[position] and name not in known:
+                values[position] = self._value(values[position])
         for name, value in known.items():
             values[positions[name]] = value
         return kind(*values)
@@ -83,18 +81,21 @@ class Shift:
     def _value(self, value: Any) -> Any:
         kind = type(value)
         if kind is Span:
-            path, line, column, end_line, end_column = value
-            is_above = line < self.first or path != self.path
-            return value if is_above else Span(path, line + self.lines, column, end_line + self.lines, end_column)
-        if kind in _PLAIN or not value:
+            return value if value.line < self.first or value.path != self.path else value.moved(self.lines)
+        if kind is Cap and value.attribute is None:
             return value
         return tuple(map(self._value, value)) if kind is tuple else self._record(value)
 
 
-_PLAIN = frozenset({int, float, bool, str, NoneType})
-
-
 @cache
-def _layout(kind: Any) -> tuple[dict[str, int], Callable[[Any], tuple[Any, ...]]]:
-    names = [field.name for field in fields(kind)]
-    return {name: position for position, name in enumerate(names)}, attrgetter(*names)
+def _layout(kind: Any) -> tuple[Callable[[Any], tuple[Any, ...]], dict[str, int], list[tuple[str, int]]]:
+    """How to read a class's fields, the position of each, and those that may hold spans."""
+    positions = {field.name: position for position, field in enumerate(fields(kind))}
+    placed = [(field.name, positions[field.name]) for field in fields(kind) if _holds_spans(field.type)]
+    return attrgetter(*positions), positions, placed
+
+
+def _holds_spans(kind: Any) -> bool:
+    if is_dataclass(kind):
+        return kind is not Interior and any(_holds_spans(field.type) for field in fields(kind))
+    return kind is Span or any(map(_holds_spans, get_args(kind)))

@@ -63,6 +63,9 @@ def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> 
     shift = kernel.span.line - measurement.line
     lines = range(kernel.extent.line, kernel.extent.end_line + 1)
     pressure = tuple((line + shift, live) for line, live in measurement.pressure or () if line + shift in lines)
+    details, interior = estimate.details, estimate.details.interior
+    if pressure:
+        interior = replace(interior, pressure=tuple((line - details.origin, live) for line, live in pressure))
     return replace(
         estimate,
         registers=usage.registers,
@@ -73,7 +76,7 @@ def _measured(estimate: Figures, measurement: Measurement, kernel: Function) -> 
         spill_store_bytes=usage.spill_store_bytes,
         shared_bytes=usage.shared_bytes,
         peak_line=max(pressure, key=lambda entry: entry[1])[0] if pressure else estimate.peak_line,
-        details=replace(estimate.details, shared_is_exact=True, pressure=pressure or estimate.details.pressure),
+        details=replace(details, shared_is_exact=True, interior=interior),
         source=measurement.compiled.backend,
         compiler_version=measurement.compiled.version,
         estimate=estimate,

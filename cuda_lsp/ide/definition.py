@@ -1,7 +1,7 @@
 """One definition in the source with all its instances, and the short texts drawn on it."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from cuda_lsp.ide import wording
@@ -41,15 +41,11 @@ class Definition:
 
     def pressure(self) -> list[tuple[int, int, int]]:
         """(line, live registers, heat). A line with no code of its own holds what is live on both sides of it."""
-        extent = range(self.function.extent.line, self.function.extent.end_line + 1)
-        known = sorted(entry for entry in self.figures.details.pressure if entry[0] in extent)
-        lines = known[:1]
-        for (before, was), (line, live) in pairwise(known):
-            lines += [(between, min(was, live)) for between in range(before + 1, line)]
-            lines.append((line, live))
-        peak = max((live for _, live in lines), default=0)
-        scale = max(peak, min(_COMFORTABLE_REGISTERS, self.figures.cap.registers), 1)
-        return [(line, live, min(_HOTTEST, live * (_HOTTEST + 1) // scale)) for line, live in lines]
+        extent, details = self.function.extent, self.figures.details
+        origin = details.origin
+        lines = range(extent.line - origin, extent.end_line - origin + 1)
+        gutter = _gutter(details.interior.pressure, lines, self.figures.cap.registers)
+        return [(line + origin, live, heat) for line, live, heat in gutter]
 
     def _brief(self, target: str, figures: Figures) -> str:
         parts = [f"{wording.tilde(figures)}{figures.registers} regs"]
@@ -67,6 +63,18 @@ class Definition:
 
     def _qualifiers(self) -> list[str]:
         return [f"heaviest of {len(self.instances)}"] if len(self.instances) > 1 else []
+
+
+@lru_cache(maxsize=1024)  # a new line moves many functions, and changes none
+def _gutter(pressure: tuple[tuple[int, int], ...], extent: range, cap: int) -> list[tuple[int, int, int]]:
+    known = sorted(entry for entry in pressure if entry[0] in extent)
+    lines = known[:1]
+    for (before, was), (line, live) in pairwise(known):
+        lines += [(between, min(was, live)) for between in range(before + 1, line)]
+        lines.append((line, live))
+    peak = max((live for _, live in lines), default=0)
+    scale = max(peak, min(_COMFORTABLE_REGISTERS, cap), 1)
+    return [(line, live, min(_HOTTEST, live * (_HOTTEST + 1) // scale)) for line, live in lines]
 
 
 def _weight(function: Function) -> tuple[int, int, int]:

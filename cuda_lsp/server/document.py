@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from bisect import bisect_left
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +10,7 @@ from cuda_lsp.server import delta
 from cuda_lsp.server.messages import Snapshot, Update
 from cuda_lsp.server.positions import Positions
 from cuda_lsp.server.rpc import field, optional, position
-from cuda_lsp.text import LineIndex
+from cuda_lsp.text import LineIndex, changed_part
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")  # JSON can carry one, and no encoding can
 _LONGEST_WAIT = 2.0
@@ -21,12 +20,10 @@ class Drift:
     """Follows lines between the text of a report and the text now. What was edited is taken as one run of lines."""
 
     def __init__(self, then: str, now: str) -> None:
-        shorter = range(min(len(then), len(now)))
-        head = bisect_left(shorter, True, key=lambda n: not now.startswith(then[: n + 1]))
-        tail = bisect_left(shorter[: len(shorter) - head], True, key=lambda n: not now.endswith(then[-n - 1 :]))
+        head, end = changed_part(then, now)
         self._first = _line_at(then, head)
         self._at_line_start = then[head - 1 : head] in "\r\n"  # then an insertion pushes that line down
-        self._last_then, self._last_now = _line_at(then, len(then) - tail), _line_at(now, len(now) - tail)
+        self._last_then, self._last_now = _line_at(then, end), _line_at(now, end + len(now) - len(then))
 
     def forward(self, line: int) -> int | None:
         return _follow(line, self._first, self._last_then, self._last_now, self._at_line_start)

@@ -1,5 +1,6 @@
 """The requests. All but those that need the project or a compiler are answered here, from the last report."""
 
+import json
 from collections import defaultdict
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from cuda_lsp.report import Fix
 from cuda_lsp.server.document import Document
 from cuda_lsp.server.messages import Ask, Cursor
 from cuda_lsp.server.positions import Json, Locations, diagnostic_json
-from cuda_lsp.server.rpc import Connection, RequestFailed, optional, position
+from cuda_lsp.server.rpc import Connection, Encoded, RequestFailed, optional, position
 from cuda_lsp.server.session import Session
 
 
@@ -62,19 +63,23 @@ class Features:
             if (line := drift.forward(hint.line)) and first <= line <= last
         ]
 
-    async def lenses(self, params: Any) -> list[Json]:
+    async def lenses(self, params: Any) -> Encoded:
+        """Written as text: for a large file, building objects and encoding them takes several times as long."""
         if not (document := await self._document(params)):
-            return []
-        answer = []
+            return Encoded("[]")
+        drift, uri, answer = document.drift, json.dumps(document.uri), []
         for span, title, on_kernel in marks.lenses(document.view, document.outdated):
-            if line := document.drift.forward(span.line):
-                start = document.positions.encode(line, span.column)
-                command: Json = {"title": title, "command": ""}
+            if line := drift.forward(span.line):
+                start = f'{{"line":{line - 1},"character":{document.positions.units(line, span.column)}}}'
+                command = '""'
                 if on_kernel and self._client.report:
-                    command["command"] = "cudaLsp.showOccupancy"
-                    command["arguments"] = [{"textDocument": {"uri": document.uri}, "position": start}]
-                answer.append({"range": {"start": start, "end": start}, "command": command})
-        return answer
+                    target = f'{{"textDocument":{{"uri":{uri}}},"position":{start}}}'
+                    command = f'"cudaLsp.showOccupancy","arguments":[{target}]'
+                answer.append(
+                    f'{{"range":{{"start":{start},"end":{start}}},'
+                    f'"command":{{"title":{json.dumps(title)},"command":{command}}}}}'
+                )
+        return Encoded(f"[{','.join(answer)}]")
 
     async def actions(self, params: Any) -> list[Json]:
         first, last = _lines(params)

@@ -69,7 +69,7 @@ class Published(NamedTuple):
 class Snapshot(NamedTuple):
     key: int
     revision: int
-    changes: Mapping[str, Any]  # see delta.py
+    changes: bytes  # see delta.py
     assumed_target: str | None  # why the target was chosen, if no setting names one
     visible: bool  # whether a hint or lens may have changed
 

@@ -28,11 +28,14 @@ class Positions:
     def lines(self) -> Lines:
         return Lines(self._text)
 
+    def units(self, line: int, column: int) -> int:
+        """How many the client counts before a column."""
+        if self._one_unit_each:
+            return column - 1
+        return len(self.lines.line(line)[: column - 1].encode(self._codec, "replace")) // self._unit
+
     def encode(self, line: int, column: int) -> Json:
-        units = column - 1
-        if not self._one_unit_each:
-            units = len(self.lines.line(line)[:units].encode(self._codec, "replace")) // self._unit
-        return {"line": line - 1, "character": units}
+        return {"line": line - 1, "character": self.units(line, column)}
 
     def line_end(self, line: int) -> Json:
         return self.encode(line, len(self.lines.line(line)) + 1)

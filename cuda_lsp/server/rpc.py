@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from cattrs import Converter
 from lsprotocol.types import CANCEL_REQUEST, EXIT, INITIALIZE, LSPErrorCodes, ResponseError
@@ -26,6 +26,12 @@ class RequestFailed(exceptions.JsonRpcException):
     """Its message is for the user."""
 
     CODE = LSPErrorCodes.RequestFailed.value
+
+
+class Encoded(NamedTuple):
+    """A result that is JSON text already."""
+
+    text: str
 
 
 def optional(value: Any, path: str, kind: type[T]) -> T | None:
@@ -61,9 +67,17 @@ def _converter() -> Converter:
     return converter
 
 
+class _Protocol(JsonRPCProtocol):
+    def _send_response(self, msg_id: int | str, result: Any = None, error: ResponseError | None = None) -> None:
+        if isinstance(result, Encoded) and self.writer:
+            self.writer.write(frame(f'{{"jsonrpc":"2.0","id":{json.dumps(msg_id)},"result":{result.text}}}'.encode()))
+        else:
+            super()._send_response(msg_id, result, error)
+
+
 class Connection(JsonRPCServer):
     def __init__(self, sink: IO[bytes], on_broken_pipe: Callable[[], None]) -> None:
-        super().__init__(JsonRPCProtocol, _converter)
+        super().__init__(_Protocol, _converter)
         self._sink, self._on_broken_pipe = sink, on_broken_pipe
         self.protocol.set_writer(self)
         self.initialized = self.shut_down = False

@@ -6,7 +6,6 @@ after them can have changed, and it is only shifted. Otherwise more items are ta
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_lsp.syntax import limits
@@ -17,6 +16,7 @@ from cuda_lsp.syntax.preprocessor import Mark, Preprocessor, Record, macro_table
 from cuda_lsp.syntax.splitter import Cut, Splitter
 from cuda_lsp.syntax.stream import MAIN_LIMIT, Inclusion, Kind
 from cuda_lsp.syntax.unit import Unit
+from cuda_lsp.text import changed_part
 
 _WHOLE_FILE = (Kind.NOTE, Kind.GLOBAL)
 
@@ -54,7 +54,7 @@ class Patcher:
         old = unit.record.files[0].source.text
         if len(text) > limits.MAX_FILE_CHARACTERS or any(event.kind in _WHOLE_FILE for event in unit.record.events):
             return None
-        changed_from, changed_to = _changed(old, text)
+        changed_from, changed_to = changed_part(old, text)
         first = bisect_left(unit.begins, changed_from) - 1
         while first >= 0 and not unit.cuts[first].opens:
             first -= 1
@@ -130,26 +130,3 @@ def _merged(old: Record, new: Record, region: _Region, before: Mark, after: Mark
         old.marks[:low] + new.marks + old.marks[high:],
         [*old.mark_offsets[:low], *new.mark_offsets, *map(moved, old.mark_offsets[high:])],
     )
-
-
-def _changed(old: str, new: str) -> tuple[int, int]:
-    """The part of the old text that lies between the common prefix and suffix."""
-    shortest = min(len(old), len(new))
-    prefix = _longest(shortest, lambda low, high: old[low:high] == new[low:high])
-    suffix = _longest(
-        shortest - prefix,
-        lambda low, high: old[len(old) - high : len(old) - low] == new[len(new) - high : len(new) - low],
-    )
-    return prefix, len(old) - suffix
-
-
-def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
-    """Bisect, comparing only what is still in doubt."""
-    low, high = 0, limit
-    while low < high:
-        middle = (low + high + 1) // 2
-        if agree(low, middle):
-            low = middle
-        else:
-            high = middle - 1
-    return low

@@ -4,7 +4,7 @@ import pytest
 from cuda.pathfinder import find_nvidia_binary_utility
 
 from cuda_lsp.compiler import Compilers
-from cuda_lsp.report import Argument, Cap, Details, Figures, Function
+from cuda_lsp.report import Argument, Cap, Details, Figures, Function, Interior
 from cuda_lsp.settings import Settings
 from cuda_lsp.text import Span
 
@@ -53,7 +53,7 @@ def kernel():
             cap=Cap(cap, "hardware"),
             instructions=100,
             peak_line=line + 1,
-            details=Details(pressure=((line + 1, 30),)),
+            details=Details(origin=line, interior=Interior(pressure=((1, 30),))),
             **fields,
         )
         extent = Span("/main.cu", line, 1, line + 4, 2)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cuda_lsp import hardware
 from cuda_lsp.ide.view import View
-from cuda_lsp.report import Argument, Cap, Details, Figures, Function, Launch, Report, Variable
+from cuda_lsp.report import Argument, Cap, Details, Figures, Function, Interior, Launch, Report, Variable
 from cuda_lsp.text import LineIndex, Span
 
 PATH = "/src/blur.cu"
@@ -32,7 +32,7 @@ VARIABLES = (
     Variable("window", at("window", 4), BODY, "float[64]", 256, "registers", 64, 60),
     Variable("sum", at("sum", 5), at("sum = p.sum; out[0] = sum; }", 5), "int", 4, "none", 0, 0),
 )
-DETAILS = Details(pressure=((6, 66), (3, 4), (4, 30)), variables=VARIABLES)
+DETAILS = Details(interior=Interior(((6, 66), (3, 4), (4, 30)), VARIABLES))
 
 
 def figures(registers=72, block_size=256, target="sm_86", **changes):

@@ -4,7 +4,7 @@ import pytest
 
 from cuda_lsp.ide.hover import hover
 from cuda_lsp.ide.page import markdown, plain
-from cuda_lsp.report import Cap, Diagnostic, LocalArray, Note
+from cuda_lsp.report import Cap, Diagnostic, Interior, LocalArray, Note
 from tests.ide.reports import DETAILS, VARIABLES, at, figures, kernel, launch, view
 
 
@@ -106,7 +106,9 @@ def test_comments_members_and_other_words_have_no_hover(piece, line):
 
 def test_a_variable_in_local_memory_says_why():
     array = LocalArray("window", at("window", 4), 256, "indexed write", at("window", 6))
-    details = replace(DETAILS, variables=(replace(VARIABLES[1], home="local"),), local_arrays=(array,))
+    details = replace(
+        DETAILS, interior=Interior(variables=(replace(VARIABLES[1], home="local"),)), local_arrays=(array,)
+    )
     text = read(view(kernel(figures(details=details))), "window", 4)
     assert text.startswith("window: in local memory, 256 B for each thread")
     assert "indexed write on line 6" in text

@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 
 import pytest
@@ -42,6 +41,8 @@ def test_a_report_travels_as_its_changed_functions():
     kept, changed = kernel(instance="kept"), kernel(figures(40))
     old = view(kernel(), kept).report
     new = replace(old, functions=(kept, changed))
-    assert delta.difference(old, new) == {"functions": [1, changed]}
-    copy = delta.apply(delta.EMPTY, pickle.loads(pickle.dumps(delta.difference(delta.EMPTY, old))))
-    assert delta.apply(copy, delta.difference(old, new)) == new
+    copy = delta.apply(delta.EMPTY, delta.difference(delta.EMPTY, old))
+    arrived = delta.apply(copy, delta.difference(old, new))
+    assert (copy, arrived) == (old, new)
+    assert arrived.functions[0] is copy.functions[1]
+    assert arrived.functions[1].targets["sm_86"].details.interior is copy.functions[0].targets["sm_86"].details.interior
