@@ -190,7 +190,7 @@ class Function:
 class Launch:
     """A launch as one path through the host code makes it. One span may have several."""
 
-    name: str
+    name: str  # empty if the kernel is not known; `instance` is then what the launch writes
     instance: str
     kernel: Span | None  # the `span` of the Function launched; None if this translation unit only declares it
     parameters: tuple[str, ...]
@@ -202,11 +202,13 @@ class Launch:
     shared_bytes: int | None  # dynamic
     # The opt-in for dynamic shared memory: its size, or "unknown" if one may have been made with any size.
     opt_in: int | Literal["unknown"] | None
-    arguments: tuple[Argument, ...]  # grid, block and shared size as written, as far as given; empty for the API forms
+    arguments: tuple[Argument, ...]  # grid, block and shared size as written, as far as they are found
     sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
     # What decides at run time whether it is reached. The last two ask CUDA about the device or the kernel.
     guard: Literal["none", "condition", "capability", "limit"] = "none"
     is_broken: bool = False  # the function that holds it does not wholly parse, so an assignment may have been missed
+    stopper: str | None = None  # an unseen function that a failed check calls first, and that may not return
+    on_device: bool = False
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
 

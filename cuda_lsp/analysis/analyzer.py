@@ -12,7 +12,7 @@ from cuda_lsp.analysis.measured import Measured, Signature, signature
 from cuda_lsp.analysis.reach import Reach
 from cuda_lsp.analysis.view import Outcome, View, is_searched
 from cuda_lsp.lower.context import Options
-from cuda_lsp.lower.host import GaveUp
+from cuda_lsp.lower.findings import GaveUp
 from cuda_lsp.report import Note, Report
 from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.settings import Settings

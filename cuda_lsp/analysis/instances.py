@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from cuda_lsp.analysis import open_searches
 from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.lower import host
-from cuda_lsp.lower.host import Finding, KernelKey, KernelUse
+from cuda_lsp.lower.findings import Finding, GaveUp, KernelKey, KernelUse, use_of
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import (
     Constant,
@@ -61,9 +62,9 @@ def _members(record: Record) -> Iterator[tuple[Definition, Overloads]]:
 
 
 def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
-    """The kernels, and whatever mentions one, however indirectly."""
+    """The kernels and the code that launches, and whatever mentions one, however indirectly."""
     names: set[str] = set()
-    fresh = {name for item in items if item.is_kernel for name in item.names}
+    fresh = {name for item in items if item.is_kernel or host.launches(item) for name in item.names}
     others = [item for item in items if not item.is_kernel]
     while fresh:
         names |= fresh
@@ -74,7 +75,7 @@ def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
 def contents(program: Program, item: Item, is_own: bool, relevant: frozenset[str]) -> Contents:
     found = Contents()
     is_searched = not item.is_kernel and (
-        not relevant.isdisjoint(item.identifiers) or (is_own and host.is_searched(item.identifiers))
+        not relevant.isdisjoint(item.identifiers) or (is_own and host.is_searched(item))
     )
     if not (item.is_kernel or is_searched or (is_own and item.is_device)):
         return found
@@ -85,20 +86,22 @@ def contents(program: Program, item: Item, is_own: bool, relevant: frozenset[str
         if function.template == () and definition.is_kernel:
             found.findings += _explicit_instance(function, definition.scope)
         if function.template:
+            if (is_own or definition.is_kernel) and host.launches(item):
+                found.findings += open_searches.in_template(definition, relevant)
             continue
         instance = overloads.defined(overloads.instance_of(definition, None), peers)
         if "__device__" in definition.specifiers and is_own:
             found.device.append(instance)
-        if is_searched and ("__device__" not in definition.specifiers or item.has_launch):
+        if (is_searched and "__device__" not in definition.specifiers) or item.has_launch:
             found.findings += _searched(instance, relevant)
-        elif definition.is_kernel and item.has_launch:
-            found.findings += (use for use in host.search(instance, relevant) if type(use) is KernelUse)
     scope = program.scope_of(item)
     for declaration in item.declarations():
         if isinstance(declaration, ast.Instantiation):
             found.findings += _explicit_instance(declaration.function, scope, relevant)
         elif isinstance(declaration, ast.ClassInstantiation):
             found.findings += _class_instance(resolve.entity(declaration.name, scope), relevant)
+        elif isinstance(declaration, ast.Record) and declaration.template and is_own and host.launches(item):
+            found.findings += open_searches.in_class_template(declaration, scope, relevant)
         elif isinstance(declaration, ast.Variable) and is_searched and declaration.template is None:
             found.findings += host.search_initializer(Global(declaration, Scope(scope)), relevant)
     return found
@@ -106,7 +109,7 @@ def contents(program: Program, item: Item, is_own: bool, relevant: frozenset[str
 
 def _searched(instance: Instance, relevant: frozenset[str]) -> list[Finding]:
     found = guarded(partial(host.search, instance, relevant))
-    return [host.GaveUp(instance.definition.declaration.name.at, found.reason)] if isinstance(found, Failure) else found
+    return [GaveUp(instance.definition.declaration.name.at, found.reason)] if isinstance(found, Failure) else found
 
 
 def _class_instance(record: object, relevant: frozenset[str]) -> list[Finding]:
@@ -129,7 +132,7 @@ def _explicit_instance(function: ast.Function, scope: Scope, relevant: frozenset
     instance = chosen[1] if chosen else overloads.without_arguments(named)
     if instance is None or instance.definition.declaration.body is None:
         return []
-    return [host.use_of(instance)] if instance.definition.is_kernel else host.search(instance, relevant)
+    return [use_of(instance)] if instance.definition.is_kernel else host.search(instance, relevant)
 
 
 def kernel_instances(kernels: dict[KernelKey, Definition], uses: list[KernelUse]) -> dict[Definition, list[Instance]]:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from cuda_lsp.analysis.describe import argument
 from cuda_lsp.lower.allocations import BadAllocation
-from cuda_lsp.lower.guards import GUARDS, Guard, strongest
-from cuda_lsp.lower.host import Finding, HostCall, HostLaunch, OptIn
+from cuda_lsp.lower.findings import Finding, Guard, HostCall, HostLaunch, OptIn
+from cuda_lsp.lower.guards import GUARDS, strongest
 from cuda_lsp.report import Allocation, Function, Launch
 from cuda_lsp.syntax import Item, Unit, ast
 
@@ -23,9 +23,8 @@ def launches(
 ) -> list[Launch]:
     """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
-    for finding in findings:
-        if type(finding) is HostLaunch and finding.at.item in unit:
-            by_place[finding.at, finding.kernel.spelling].append(finding)
+    for launch in _best_informed([x for x in findings if type(x) is HostLaunch and x.at.item in unit]):
+        by_place[launch.at, launch.kernel.spelling].append(launch)
     inherited = _inherited_guards([finding for finding in findings if type(finding) is HostCall])
     opt_ins = _OptIns(unit, findings)
     current: Described = {}
@@ -39,6 +38,18 @@ def launches(
     described.clear()
     described |= current
     return [launch for _, launch in current.values()]
+
+
+def _best_informed(found: Sequence[HostLaunch]) -> Iterator[HostLaunch]:
+    """A template's own view gives way to its instances, and a launch of an unknown kernel to one of a known kernel."""
+
+    def rank(launch: HostLaunch) -> tuple[bool, bool]:
+        return not launch.is_generic, bool(launch.kernel.name) or launch.caller is not None
+
+    best: dict[ast.Tokens, tuple[bool, bool]] = {}
+    for launch in found:
+        best[launch.at] = max(rank(launch), best.get(launch.at, (False, False)))
+    return (launch for launch in found if rank(launch) == best[launch.at])
 
 
 def _inherited_guards(calls: Sequence[HostCall]) -> dict[str, Guard]:
@@ -110,6 +121,8 @@ class _OptIns:
             for opt_in in (*launch.opt_ins, *elsewhere)
             if opt_in.kernel is None or opt_in.kernel.spelling == launch.kernel.spelling
         ]
+        if not launch.kernel.name:
+            return "unknown"
         if any(opt_in.kernel is None or opt_in.size is None for opt_in in made) or self._may_be_missed(launch):
             return "unknown"
         made.sort(key=lambda opt_in: opt_in.size or 0)
@@ -150,6 +163,8 @@ def _launch(
         sole_statement=_is_sole(launch.statement),
         guard=launch.guard,
         is_broken=launch.at.item.broken or (caller is not None and caller.item.broken),
+        stopper=launch.stopper,
+        on_device=launch.on_device,
         caller=unit.span(caller) if caller and caller.item in unit else None,
         opt_in_size=argument(unit, opt_in.at) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )

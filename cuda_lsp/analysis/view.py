@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cuda_lsp import budget
-from cuda_lsp.analysis import instances
+from cuda_lsp.analysis import instances, open_searches
 from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.analysis.half_typed import HalfTyped
 from cuda_lsp.analysis.measured import Measured, signature
 from cuda_lsp.estimate import profile
 from cuda_lsp.lower import device, host, new_program
 from cuda_lsp.lower.context import Options
-from cuda_lsp.lower.host import Finding, GaveUp, KernelUse
+from cuda_lsp.lower.findings import Finding, GaveUp, KernelKey, KernelUse, kernel_key
 from cuda_lsp.report import Note
 from cuda_lsp.semantics import overloads
 from cuda_lsp.semantics.entities import Definition, Instance, Overloads, resolved
@@ -70,6 +70,7 @@ class View:
                 self.findings += contents.findings
                 self._kernels += contents.kernels
                 self._device += contents.device
+        self.findings += open_searches.in_kernels(self._kernels, self.findings, self.relevant)
 
     def _forget(self, stale: set[Item], old: Unit) -> None:
         for item in stale:
@@ -127,7 +128,7 @@ class View:
 
     def _wanted(self, notes: list[Note]) -> dict[Instance, bool]:
         """Each kernel instance and each device function that is no template, with whether real code makes it."""
-        uses: dict[host.KernelKey, list[KernelUse]] = {}
+        uses: dict[KernelKey, list[KernelUse]] = {}
         for finding in self.findings:
             if type(finding) is KernelUse:
                 uses.setdefault(finding.key, []).append(finding)
@@ -136,7 +137,7 @@ class View:
             if definition.declaration.template is None:
                 wanted[overloads.instance_of(definition, None)] = True
                 continue
-            made = guarded(partial(_instances, definition, uses.get(host.kernel_key(definition), [])))
+            made = guarded(partial(_instances, definition, uses.get(kernel_key(definition), [])))
             if isinstance(made, Failure):
                 notes.append(self._note(definition, f"`{definition.name}` is not estimated: {made.reason}."))
                 continue
@@ -188,7 +189,7 @@ class View:
 
 def is_searched(item: Item, relevant: frozenset[str]) -> bool:
     """Whether host code in it may launch, instantiate or allocate something."""
-    return not item.is_kernel and (not relevant.isdisjoint(item.identifiers) or host.is_searched(item.identifiers))
+    return not item.is_kernel and (not relevant.isdisjoint(item.identifiers) or host.is_searched(item))
 
 
 def _instances(kernel: Definition, uses: list[KernelUse]) -> list[Instance]:
@@ -196,7 +197,7 @@ def _instances(kernel: Definition, uses: list[KernelUse]) -> list[Instance]:
     peers = resolved(kernel.scope.member(kernel.name))
     if isinstance(peers, Overloads):
         overloads.inherit_attributes(kernel, peers.definitions)
-    return instances.kernel_instances({host.kernel_key(kernel): kernel}, uses)[kernel]
+    return instances.kernel_instances({kernel_key(kernel): kernel}, uses)[kernel]
 
 
 def _not_estimated(instance: Instance, failure: Failure) -> str:

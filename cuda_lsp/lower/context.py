@@ -11,6 +11,7 @@ from cuda_lsp.ir.builder import Builder, Mark
 from cuda_lsp.ir.values import Block, Graph, Op, Operand, Region, Value
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import SLOT_BITS, Guess, Place, Result, RValue, Storage
+from cuda_lsp.lower.stores import Stores
 from cuda_lsp.semantics.entities import FunctionName, Global, Instance, Scope
 from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import VOID, Type
@@ -96,6 +97,8 @@ class Session:
 class Host(Protocol):
     """How host code differs: it is searched for launches, and most of what it calls is not followed."""
 
+    stores: Stores
+
     def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None: ...
     def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool: ...
     def launch(self, node: ast.Launch) -> None: ...
@@ -105,6 +108,7 @@ class Host(Protocol):
     def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None: ...
     def query(self, member: str) -> Result | None: ...
     def ends_program(self, node: ast.Expr) -> bool: ...
+    def decided(self, condition: ast.Expr, since: int) -> None: ...
     def unrolls(self, node: ast.Node) -> bool: ...
     def visit_unreachable(self, statements: Sequence[ast.Stmt], *, has_run: bool = False) -> None: ...
 
@@ -213,6 +217,8 @@ class Context:
             self.known_calls.clear()
             self.carry = None
         self.ir.roll_back(snapshot.mark)
+        if self.host is not None:
+            self.host.stores.forget()
         self.slots, self.alive = snapshot.slots.copy(), snapshot.alive
         del self.events[snapshot.events :]
         kept = {id(exits): count for exits, count in snapshot.pending}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cuda_lsp.ir.values import Value
-from cuda_lsp.lower import conversions, expressions, initializers, memory, statics
+from cuda_lsp.lower import conversions, expressions, initializers, memory, statics, unseen
 from cuda_lsp.lower.context import Context, Undestroyed, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Declared, Place, Result, RValue
@@ -84,6 +84,8 @@ def _variable(cx: Context, node: ast.Variable) -> None:
         cx.events.append(_not_understood(type_))
     define(cx, node.name, type_, operands, node, fixed="const" in specifiers or "constexpr" in specifiers)
     cx.constant ^= is_constexpr
+    if cx.host is not None:
+        unseen.constructed(cx, type_, node.value.items if type(node.value) is ast.Braces else node.arguments or ())
     if type(type_) is Record:
         _after_construction(cx, node.name.parts[-1].identifier, type_)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from cuda_lsp.ir.arithmetic import round_to, wrap
 from cuda_lsp.ir.values import Op
-from cuda_lsp.lower import calls, conversions, initializers, memory, operators, statics
+from cuda_lsp.lower import calls, conversions, initializers, memory, operators, statics, unseen
 from cuda_lsp.lower.context import Context, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue
@@ -216,6 +216,8 @@ def _construct(cx: Context, node: ast.Construct) -> Result:
     operands: list[Result] = [Braced(node.braces, cx.scope)]
     if type(type_) is Unknown or (type(type_) is Record and type_.template is not None):
         type_ = initializers.deduced_class(cx, node.type, operands) or type_
+    if cx.host is not None:
+        unseen.constructed(cx, type_, node.braces.items)
     return initializers.construct(cx, type_, operands)
 
 
@@ -246,6 +248,8 @@ def _new(cx: Context, node: ast.New) -> Result:
     pointer = conversions.value_of(cx, cx.evaluate(node.placement)) if node.placement else cx.ir.effect(_HEAP, (), 8)
     if cx.host is not None and isinstance(type_, Record):
         cx.host.creates(type_)
+    elif cx.host is not None:
+        unseen.constructed(cx, type_, node.arguments)
     if not is_array:
         initializers.initialise(cx, memory.dereference(pointer, type_), arguments)
     return RValue(type_.pointer, pointer)

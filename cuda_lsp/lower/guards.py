@@ -4,20 +4,26 @@ A branch controls a block if one of its sides leads there and another does not. 
 following its condition back to the values that CUDA gave.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from operator import and_, or_
-from typing import Literal
+from typing import Literal, get_args
 
 from cuda_lsp.ir.builder import Builder
 from cuda_lsp.ir.values import BRANCH, Block, Op, Value
+from cuda_lsp.lower.findings import FailedCheck, Finding, Guard, HostCall, HostLaunch, OptIn, Step
 
-Guard = Literal["none", "condition", "capability", "limit"]
 GUARDS: tuple[Guard, ...] = ("none", "condition", "capability", "limit")  # each excuses more than the last
 
+# What a condition asks about, the least telling first.
+_Question = Literal["status", "condition", "grant", "capability", "limit"]
+_QUESTIONS: tuple[_Question, ...] = get_args(_Question)
+
 STATUS = Op("status")  # the error code of a call to CUDA
+GRANT = Op("grant")  # that of an opt-in
 CAPABILITY = Op("capability")
 LIMIT = Op("limit")
+_ANSWERS: dict[Op, _Question] = {STATUS: "status", GRANT: "grant", CAPABILITY: "capability", LIMIT: "limit"}
 
 # Members of cudaDeviceProp and cudaFuncAttributes, and the attributes that ask for the same.
 _CAPABILITY_NAMES = "major minor cudaDevAttrComputeCapabilityMajor cudaDevAttrComputeCapabilityMinor"
@@ -38,13 +44,42 @@ def strongest(guards: Iterable[Guard]) -> Guard:
     return max(guards, key=GUARDS.index, default="none")
 
 
-class Control:
+def placed(ir: Builder, end: Block | None, steps: Sequence[Step], function: str) -> Iterator[Finding]:
+    """The findings that can be reached, each with what comes before it. `end` is where the function returns."""
+    control = _Control(ir, end, (block for finding, block in steps if isinstance(finding, HostLaunch | HostCall)))
+    guard = {block: control.guard(block) for block in {step.block for step in steps} if control.is_reached(block)}
+    made = [
+        (position, finding._replace(function=function), block)
+        for position, (finding, block) in enumerate(steps)
+        if type(finding) is OptIn
+    ]
+    yield from (opt_in for _, opt_in, _ in made)
+    checks: list[tuple[FailedCheck, Block]] = []
+    for position, (finding, block) in enumerate(steps):
+        if type(finding) is FailedCheck:
+            checks.append((finding, block))
+        elif type(finding) is HostCall and block in guard:
+            yield HostCall(finding.callee, function, guard[block])
+        elif type(finding) is HostLaunch and block in guard:
+            before = (opt_in for at, opt_in, where in made if at < position or (where.loop and block.loop))
+            is_empty = 0 in finding.grid or 0 in finding.block
+            passed = (x for x, where in checks if where.bit & block.dominators and (x.is_of_order or is_empty))
+            yield finding._replace(
+                function=function,
+                guard=strongest((finding.guard, guard[block])),
+                opt_ins=tuple(dict.fromkeys(before)),
+                stopper=next((check.callee for check in passed), None),
+            )
+
+
+class _Control:
     """The control flow of a finished evaluation. `launching` are the blocks that launch, or call what may."""
 
-    def __init__(self, ir: Builder, launching: Iterable[Block]) -> None:
+    def __init__(self, ir: Builder, end: Block | None, launching: Iterable[Block]) -> None:
         self._ir = ir
+        self._end = end
         self._launching = sum({block.bit for block in launching})
-        self._successors: list[list[Block]] = [[] for _ in ir.blocks]
+        self._successors: list[list[Block]] = [[] for _ in ir.blocks]  # the side that is written first comes last
         self._reach = [block.bit for block in ir.blocks]  # without going round a loop
         for block in reversed(ir.blocks):
             for before in block.predecessors:
@@ -59,7 +94,7 @@ class Control:
         return strongest(self._guard(at, asks, block) for at, asks, decided in self._deciding if decided & block.bit)
 
     @cached_property
-    def _deciding(self) -> list[tuple[Block, Guard, int]]:
+    def _deciding(self) -> list[tuple[Block, _Question, int]]:
         """Each branch, with the blocks that only some of its sides lead to."""
         found = []
         for branch, asks in self._branches:
@@ -67,32 +102,41 @@ class Control:
             found.append((branch, asks, reduce(or_, reached, 0) & ~reduce(and_, reached, -1)))
         return found
 
-    def _guard(self, branch: Block, asks: Guard, block: Block) -> Guard:
+    def _guard(self, branch: Block, asks: _Question, block: Block) -> Guard:
+        if asks != "status" and asks != "grant":
+            return asks
         sides = self._successors[branch.index]
         bypasses = [side for side in sides if not self._leads(side, block)]
-        if asks == "none":  # a check for errors, unless there is another launch to fall back on
-            beyond = self._reach[block.index]
-            has_fallback = any(self._reach[side.index] & self._launching & ~beyond for side in bypasses)
+        beyond = self._reach[block.index]
+        has_fallback = any(self._reach[side.index] & self._launching & ~beyond for side in bypasses)
+        if asks == "status":  # a check for errors, unless there is another launch to fall back on
             return "condition" if has_fallback else "none"
-        return asks
+        goes_on = self._end is None or any(self._leads(side, self._end) for side in bypasses)
+        if has_fallback or (goes_on and sides[-1] not in bypasses):
+            return "capability"  # `if (granted) launch` asks the device whether it is large enough
+        return "condition" if goes_on and self._end is not None else "none"
 
     def _leads(self, start: Block, end: Block) -> bool:
         return bool(self._reach[start.index] & end.bit)
 
     @cached_property
-    def _branches(self) -> list[tuple[Block, Guard]]:
-        """Each branch, with what its condition asks about; "none" if that is only whether CUDA reported an error."""
-        asks: dict[Value, Guard] = {}
-        tested: dict[Block, Guard] = {}
+    def _branches(self) -> list[tuple[Block, _Question]]:
+        """Each branch, with what its condition asks about."""
+        asks: dict[Value, _Question] = {}
+        tested: dict[Block, _Question] = {}
         for value in self._ir.values:
             inputs = [asks.get(arg, "condition") for arg in value.args if type(arg) is Value]
-            if value.op is STATUS or value.op is CAPABILITY or value.op is LIMIT:
-                asks[value] = "none" if value.op is STATUS else "capability" if value.op is CAPABILITY else "limit"
+            if value.op in _ANSWERS:
+                asks[value] = _ANSWERS[value.op]
             elif value.op is BRANCH:
-                tested[value.block] = strongest(inputs)
+                tested[value.block] = _most_telling(inputs)
             elif value.op.kind == "phi":  # `a && b` is b or a constant, as a decides
-                deciding = (tested.get(before, "none") for before in value.block.predecessors)
-                asks[value] = strongest((*(inputs or ["condition"]), *deciding))
+                deciding = (tested.get(before, "status") for before in value.block.predecessors)
+                asks[value] = _most_telling((*(inputs or ["condition"]), *deciding))
             elif inputs:
-                asks[value] = strongest(inputs)
+                asks[value] = _most_telling(inputs)
         return list(tested.items())
+
+
+def _most_telling(questions: Iterable[_Question]) -> _Question:
+    return max(questions, key=_QUESTIONS.index, default="status")

@@ -1,128 +1,70 @@
 """Searches host code for the kernels that it instantiates, its launches, and its calls to the CUDA runtime.
 
-It is the same evaluation as for device code, so it follows control flow: whatever may vary is not a constant.
+It is the same evaluation as for device code, so it follows control flow: whatever may vary is not a constant. This file
+decides which code is run; `runtime` gives CUDA's calls their meaning, and `unseen` stands in for what is not run.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from cuda_lsp.budget import OverLimit
-from cuda_lsp.ir.values import Block, Value
-from cuda_lsp.lower import allocations, calls, conversions, guards, initializers, inlining, intrinsics, memory
+from cuda_lsp.ir.values import Value
+from cuda_lsp.lower import allocations, conversions, guards, inlining, libraries, memory, runtime, unseen
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.context import Context, Session
-from cuda_lsp.lower.guards import Guard
-from cuda_lsp.lower.operands import Code, Place, Result, RValue
+from cuda_lsp.lower.events import NotUnderstood
+from cuda_lsp.lower.findings import FailedCheck, Finding, GaveUp, HostCall, KernelUse, OptIn, Step
+from cuda_lsp.lower.operands import Code, Place, Result, RValue, Storage
+from cuda_lsp.lower.stores import Stores
 from cuda_lsp.semantics import overloads, resolve, templates
-from cuda_lsp.semantics.entities import Argument, Definition, FunctionName, Global, Instance, Overloads, Pack
+from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Pack, resolved
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import CLOSURE, Record, is_closure
-from cuda_lsp.semantics.types import AUTO, INT, UINT, ULONG, Pointer, Reference, Scalar, Type, Unknown, innermost
-from cuda_lsp.syntax import ast
-
-Dim3 = tuple[int | None, int | None, int | None]
-KernelKey = tuple[tuple[str, ...], tuple[str, ...]]
+from cuda_lsp.semantics.resolve import tokens_of
+from cuda_lsp.semantics.types import AUTO, BOOL, INT, VOID, Pointer, Reference, Scalar, Type, innermost
+from cuda_lsp.syntax import Item, ast
+from cuda_lsp.syntax.words import words
 
 _CAREFUL_STEPS = 12_000
 _SKIPPED = ast.Evaluate | ast.If | ast.Loop | ast.RangeLoop | ast.Switch | ast.Block
-_ANY_SIZE: Dim3 = None, None, None
 _LARGEST_HELPER = 400  # tokens of a function that is followed only for its result
 _LARGEST_SIZING_LOOP = 40  # tokens of a loop, such as one that rounds up to a power of two, that is run for its result
-_LARGEST_SETTINGS = 128  # bytes of a struct whose members may be sizes
-_MAX_DYNAMIC_SHARED_MEMORY_SIZE = 8
-_LAUNCHERS = frozenset(
-    {"<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cudaLaunchKernelEx", "cudaLaunchKernelExC"}
-)
-_DRIVER_HANDLES = frozenset({"cudaGetFuncBySymbol", "cudaGetKernel"})  # the driver API can opt in with the result
-_SCALING = frozenset({"*=", "/=", "<<=", ">>=", "*", "<<"})
-_NO_RETURN = frozenset({"exit", "_Exit", "quick_exit", "abort", "terminate"})
+_LARGEST_SWEEP = 120  # tokens of a loop that is run for the sizes that it passes to a launching function
+_LARGEST_SETTINGS = 512  # bytes of a struct whose members may be sizes
+_SCALING = words("*= /= <<= >>= * <<")
+_ORDER = words("< <= > >=")
+_ENDS = libraries.NO_RETURN | {"throw"}
+_NEVER_SKIPPED = _ENDS | allocations.ALLOCATORS | words("return goto break continue cudaFuncSetAttribute")
 
-
-class KernelUse(NamedTuple):
-    """An instance of a kernel, named so that it stays valid when the kernel's body is edited."""
-
-    key: KernelKey
-    arguments: tuple[Argument, ...] | None
-    name: str
-    spelling: str
-    parameters: tuple[str, ...]
-
-
-class HostLaunch(NamedTuple):
-    kernel: KernelUse
-    at: ast.Tokens
-    statement: ast.Tokens
-    callee: ast.Tokens
-    grid: Dim3
-    block: Dim3
-    shared_bytes: int | None
-    arguments: tuple[ast.Tokens, ...]
-    caller: ast.Tokens | None  # the statement of the searched function that led here through calls
-    function: str = ""  # whose search found it
-    guard: Guard = "none"
-    opt_ins: tuple["OptIn", ...] = ()  # those of the same search that may come before it
-
-
-class OptIn(NamedTuple):
-    kernel: KernelUse | None  # None: we cannot tell which
-    size: int | None
-    at: ast.Tokens  # of the size
-    function: str = ""  # whose search found it
-
-
-class HostCall(NamedTuple):
-    """A call to a function that leads to a launch."""
-
-    callee: str
-    function: str = ""
-    guard: Guard = "none"
-
-
-class GaveUp(NamedTuple):
-    """A search that ended early."""
-
-    at: ast.Tokens
-    reason: str
-
-
-class _Step(NamedTuple):
-    """A finding, and where in the control flow it was made."""
-
-    finding: "HostLaunch | OptIn | HostCall"
-    block: Block
-
-
-Finding = KernelUse | HostLaunch | OptIn | HostCall | BadAllocation | GaveUp
 Uses = dict[Instance, list[KernelUse]]  # of the host templates that were searched by themselves
 
 
-def kernel_key(definition: Definition) -> KernelKey:
-    item = definition.declaration.at.item
-    return item.namespace, item.head
+def is_searched(item: Item) -> bool:
+    """Whether an item is worth searching even if it reaches no kernel."""
+    return not allocations.ALLOCATORS.isdisjoint(item.identifiers)
 
 
-def use_of(instance: Instance) -> KernelUse:
-    definition = instance.definition
-    parameters = tuple(type_.spelling for _, type_ in instance.parameters)
-    return KernelUse(kernel_key(definition), instance.arguments, definition.name, instance.spelling, parameters)
+def launches(item: Item) -> bool:
+    return item.has_launch or _has_launch(item.identifiers)
 
 
-def is_searched(names: Iterable[str]) -> bool:
-    """Whether code that mentions these names is worth searching even if it reaches no kernel."""
-    return not allocations.ALLOCATORS.isdisjoint(names)
+def _has_launch(tokens: Iterable[str]) -> bool:
+    return not runtime.LAUNCHERS.isdisjoint(tokens)
 
 
 def search(instance: Instance, relevant: frozenset[str], uses: Uses | None = None) -> list[Finding]:
     """`relevant` names the kernels, and whatever leads to one."""
     cx = Context(instance.scope, Session())
-    cx.host = _Search(cx, relevant, uses)
+    host = cx.host = _Search(cx, relevant, uses)
+    name = instance.definition.declaration.name.at
     try:
         inlining.run_alone(cx, instance)
     except OverLimit as limit:
-        uses_so_far = (event for event in cx.events if type(event) is KernelUse)
-        return [*uses_so_far, GaveUp(instance.definition.declaration.name.at, str(limit))]
-    return _findings(cx, instance.definition.name)
+        return [*(event for event in cx.events if type(event) is KernelUse), GaveUp(name, str(limit))]
+    found = _findings(cx, instance.definition.name)
+    if host.has_left_out_sizes:
+        found.append(GaveUp(name, f"after {_CAREFUL_STEPS:,} steps, some sizes are no longer worked out"))
+    return found
 
 
 def search_initializer(variable: Global, relevant: frozenset[str]) -> list[Finding]:
@@ -137,29 +79,9 @@ def search_initializer(variable: Global, relevant: frozenset[str]) -> list[Findi
 
 def _findings(cx: Context, function: str) -> list[Finding]:
     plain = (event for event in cx.events if isinstance(event, KernelUse | BadAllocation))
-    steps = [event for event in cx.events if type(event) is _Step]
-    return list(dict.fromkeys((*plain, *(_placed(cx, steps, function) if steps else ()))))
-
-
-def _placed(cx: Context, steps: Sequence[_Step], function: str) -> Iterator[Finding]:
-    control = guards.Control(cx.ir, (block for finding, block in steps if type(finding) is not OptIn))
-    guard = {block: control.guard(block) for block in {step.block for step in steps} if control.is_reached(block)}
-    made = [
-        (position, finding._replace(function=function), block)
-        for position, (finding, block) in enumerate(steps)
-        if type(finding) is OptIn
-    ]
-    yield from (opt_in for _, opt_in, _ in made)
-    for position, (finding, block) in enumerate(steps):
-        if type(finding) is HostCall and block in guard:
-            yield HostCall(finding.callee, function, guard[block])
-        elif type(finding) is HostLaunch and block in guard:
-            before = (opt_in for at, opt_in, where in made if at < position or (where.loop and block.loop))
-            yield finding._replace(function=function, guard=guard[block], opt_ins=tuple(dict.fromkeys(before)))
-
-
-def _tokens(node: ast.Node) -> tuple[str, ...]:
-    return node.at.item.tokens[node.at.first : node.at.last + 1]
+    steps = [event for event in cx.events if type(event) is Step]
+    placed = guards.placed(cx.ir, cx.ir.block if cx.alive else None, steps, function) if steps else ()
+    return list(dict.fromkeys((*plain, *placed)))
 
 
 class _Search:
@@ -168,43 +90,38 @@ class _Search:
         self.uses = {} if uses is None else uses
         self.relevant = relevant
         self.followed: dict[object, int] = {}  # where in the events each call was followed
+        self.stores = Stores(cx.ir)
+        self.has_left_out_sizes = False
+
+    # Which code is run.
 
     def _reaches_kernel(self, node: ast.Node) -> bool:
-        return not self.relevant.isdisjoint(_tokens(node))
-
-    def _note(self, finding: HostLaunch | OptIn | HostCall) -> None:
-        if self._hurries and type(finding) is OptIn:
-            finding = finding._replace(size=None)
-        elif self._hurries and type(finding) is HostLaunch:
-            finding = finding._replace(grid=_ANY_SIZE, block=_ANY_SIZE, shared_bytes=None)
-        self.cx.events.append(_Step(finding, self.cx.ir.block))
+        tokens = tokens_of(node)
+        return not self.relevant.isdisjoint(tokens) or _has_launch(tokens)
 
     @property
     def _hurries(self) -> bool:
-        """A large dispatcher is finished for its instances alone, and what it computes is no longer trusted."""
+        """In a large dispatcher, each function is followed once, and code that leads to no kernel is passed over."""
         return self.cx.session.steps > _CAREFUL_STEPS
 
     def skips(self, statement: ast.Stmt) -> bool:
         if not self._hurries or not isinstance(statement, _SKIPPED) or self._reaches_kernel(statement):
             return False
-        names = set(_tokens(statement))
+        names = set(tokens_of(statement))
         locals_ = (self.cx.scope.lookup(name) for name in names if name.isidentifier())
-        return "return" not in names and not any(_may_call_back(local) for local in locals_)
+        if not _NEVER_SKIPPED.isdisjoint(names) or any(map(_may_call_back, locals_)):
+            return False
+        if self.cx.alive:
+            self.has_left_out_sizes |= unseen.skipped(self.cx, statement)
+        return True
 
     def unrolls(self, node: ast.Node) -> bool:
-        tokens = _tokens(node)
-        is_sizing = len(tokens) <= _LARGEST_SIZING_LOOP and "[" not in tokens and not _SCALING.isdisjoint(tokens)
-        return is_sizing or not _LAUNCHERS.isdisjoint(tokens)
-
-    def ends_program(self, node: ast.Expr) -> bool:
-        """A handler may catch a throw, but what follows the throw is not run."""
-        callee = node.callee if type(node) is ast.Call else None
-        return type(node) is ast.Throw or (type(callee) is ast.Name and callee.parts[-1].identifier in _NO_RETURN)
-
-    def query(self, member: str) -> Result | None:
-        """A member of a type that we do not know, if its name says that CUDA filled it in."""
-        op = guards.QUERIES.get(member)
-        return RValue(INT, self.cx.ir.emit(op, (), 4)) if op else None
+        tokens = tokens_of(node)
+        if _has_launch(tokens) or namespace_of(self.cx.scope).program.builtins is None:
+            return True
+        if len(tokens) <= _LARGEST_SWEEP and not self._hurries and not self.relevant.isdisjoint(tokens):
+            return True
+        return len(tokens) <= _LARGEST_SIZING_LOOP and "[" not in tokens and not _SCALING.isdisjoint(tokens)
 
     def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
         cx, definition = self.cx, instance.definition
@@ -213,44 +130,78 @@ class _Search:
             return False
         if namespace_of(instance.scope).program.builtins is None or (record is not None and record.name == CLOSURE):
             return True
-        known = tuple(self._known(argument) for argument in arguments)
-        if this is not None and (members := self._known(this)) is not None:
-            known += (members,)
-        reaches_kernel = self._reaches_kernel(declaration)
+        known = tuple(self._known(argument) for argument in (*arguments, *filter(None, [this])))
+        # The name of a class that launches is relevant, but that says nothing of a method which it only qualifies.
+        after_name = ast.Node(declaration.at._replace(first=declaration.name.at.last + 1))
+        reaches_kernel = self._reaches_kernel(after_name)
         if reaches_kernel:
-            self._note(HostCall(definition.name))
+            cx.events.append(Step(HostCall(definition.name), cx.ir.block))
         if any(isinstance(value, Record) or (isinstance(value, Code) and not self._hurries) for value in known):
             return True
         if not reaches_kernel:
-            is_small = declaration.at.last - declaration.at.first < _LARGEST_HELPER
-            is_informed = not known or any(v is not None for v in known) or _sets_a_size(instance)
-            is_needed = "constexpr" in definition.specifiers or innermost(instance.returns) is AUTO
-            return is_needed or (is_small and is_informed and not self._hurries)
-        is_template = instance.is_templated
-        key = instance, None if self._hurries else known
-        position = self.followed.get(key, len(cx.events))
-        if cx.events[position : position + 1] == [key] or not (is_template or any(v is not None for v in known)):
+            return self._is_worth_following(instance, this, arguments)
+        if not (instance.is_templated or any(x is not None for x in known)) or self._was_followed((instance, known)):
             return False
-        self.followed[key] = len(cx.events)
-        cx.events.append(key)
+        if self._hurries and self._was_followed(instance):
+            self.has_left_out_sizes |= any(isinstance(value, int | tuple) for value in known)
+            return False
+        for key in (instance, known), instance:
+            self.followed[key] = len(cx.events)
+            cx.events.append([key])
         return True
+
+    def _was_followed(self, key: object) -> bool:
+        """An attempt that was abandoned took its mark among the events with it."""
+        position = self.followed.get(key, len(self.cx.events))
+        return self.cx.events[position : position + 1] == [[key]]
+
+    def _is_worth_following(self, helper: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
+        declaration = helper.definition.declaration
+        if innermost(helper.returns) is AUTO:
+            return True
+        if _may_be_another(helper, arguments):
+            return False
+        if "constexpr" in helper.definition.specifiers:
+            return True
+        if self._hurries or not _is_small(declaration):
+            return False
+        return self._gives_sizes(helper, this, arguments) or not _ENDS.isdisjoint(tokens_of(declaration))
+
+    def _gives_sizes(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
+        """Whether a function may return a size, or change one in its caller's variables."""
+        if _may_hold_size(instance.returns) or this is not None:
+            return True
+        for (parameter, type_), argument in zip(instance.parameters, arguments, strict=False):
+            if isinstance(type_, Reference) and type(argument) is Place:
+                target = argument.storage
+            else:
+                value = conversions.value_of(self.cx, argument) if isinstance(argument.type, Pointer) else None
+                target = getattr(value, "region", None)
+            is_const = getattr(parameter.type, "to_const", False)
+            if isinstance(target, Storage) and _may_hold_size(target.type) and not is_const:
+                return True
+        return False
 
     def _known(self, argument: Result) -> object:
         """What an argument tells the callee, if anything."""
-        if isinstance(argument.type, Record) and argument.type.name == CLOSURE:
+        if is_closure(argument.type):
             return argument.type
-        if type(argument) is Place and argument.type.spelling == "dim3":
-            return self._dim3(argument)
-        if type(argument) is Place and type(argument.type) is Record and argument.storage is not None:
-            held = memory.read_all(self.cx, argument) if argument.type.size <= _LARGEST_SETTINGS else []
-            sizes = tuple(value if type(value) is int else None for value in held)
-            return sizes if any(sizes) else None
+        if type(argument) is Place and type(argument.type) is Record:
+            return self._known_members(argument)
         if not isinstance(argument.type, Scalar | Pointer):
             return None
         value = conversions.value_of(self.cx, argument)
-        if isinstance(value, Value):
-            return value.region if isinstance(value.region, Code) else None
-        return value if type(value) is int and isinstance(argument.type, Scalar) else None
+        if type(value) is not Value:
+            return value if type(value) is int and isinstance(argument.type, Scalar) else None
+        if isinstance(argument.type, Pointer) and type(argument.type.to) is Record:
+            return self._known_members(memory.dereference(value, argument.type.to))
+        return value.region if isinstance(value.region, Code) else None
+
+    def _known_members(self, place: Place) -> tuple[int | None, ...] | None:
+        is_at_hand = place.storage is not None or self.stores.knows(place.address)
+        held = memory.read_all(self.cx, place) if is_at_hand and place.type.size <= _LARGEST_SETTINGS else []
+        sizes = tuple(value if type(value) is int else None for value in held)
+        return sizes if any(sizes) else None
 
     def visit_unreachable(self, statements: Sequence[ast.Stmt], *, has_run: bool = False) -> None:
         """Code that cannot run still instantiates the kernels that it names. A static's initialiser also opts in."""
@@ -263,15 +214,17 @@ class _Search:
         for statement in statements:
             cx.execute(statement)
         uses = [event for event in cx.events[before.events :] if type(event) is KernelUse]
-        found = [event.finding for event in cx.events[before.events :] if has_run and type(event) is _Step]
+        found = [event.finding for event in cx.events[before.events :] if has_run and type(event) is Step]
         cx.frame.breaks, cx.frame.continues = jumps
         cx.close_scope(opened)
         cx.restore(before)
         cx.events += uses
-        cx.events += (_Step(finding, cx.ir.block) for finding in found if type(finding) is OptIn)
+        cx.events += (Step(finding, cx.ir.block) for finding in found if type(finding) is OptIn)
+
+    # What is instantiated without being called.
 
     def mention(self, function: FunctionName) -> None:
-        if self._kernel(function, None) is None and function.overloads.name in self.relevant:
+        if runtime.kernel(self.cx, function) is None and function.overloads.name in self.relevant:
             self._instantiate(overloads.without_arguments(function))
 
     def creates(self, record: Record) -> None:
@@ -292,138 +245,72 @@ class _Search:
             self.uses[instance] = [use for use in found if type(use) is KernelUse]
         self.cx.events += self.uses.get(instance, ())
 
-    def _kernel(self, function: FunctionName | None, arguments: Sequence[Result] | None) -> KernelUse | None:
-        if function is None or not any(definition.is_kernel for definition in function.overloads.definitions):
-            return None
-        instance = None
-        if arguments is not None:
-            instance = calls.choose([function.overloads], None, function.explicit, arguments)
-        instance = instance or overloads.without_arguments(function, None if arguments is None else len(arguments))
-        if instance is None and arguments is not None:
-            instance = overloads.likeliest(function, [argument.type for argument in arguments])
-        if instance is None:
-            return None
-        use = use_of(instance)
-        self.cx.events.append(use)
-        is_known = all(map(templates.is_known, instance.arguments or ()))
-        return use if is_known and not _is_a_guess(function, arguments or ()) else None
+    # Where the program may end.
 
-    def _function(self, result: Result) -> FunctionName | None:
-        value = conversions.value_of(self.cx, result)
-        return value.region.function if isinstance(value, Value) and isinstance(value.region, Code) else None
+    def ends_program(self, node: ast.Expr) -> bool:
+        """A handler may catch a throw, but what follows the throw is not run."""
+        callee = node.callee if type(node) is ast.Call else None
+        if type(callee) is not ast.Name:
+            return type(node) is ast.Throw
+        found = resolve.entity(callee, self.cx.scope)
+        declared = found.definitions if isinstance(found, Overloads) else ()
+        return callee.parts[-1].identifier in libraries.NO_RETURN or any(map(_is_no_return, declared))
 
-    def _integer(self, result: Result, type_: Type) -> int | None:
-        value = conversions.convert(self.cx, result, type_)
-        return value if type(value) is int else None
-
-    def _dim3(self, result: Result) -> Dim3:
-        dim3 = self.cx.scope.root.member("dim3")
-        if isinstance(result.type, Unknown) or not isinstance(dim3, Record):
-            return None, None, None
-        place = initializers.as_object(self.cx, result, dim3)
-        x, y, z = (self._integer(place.part(UINT, offset), UINT) for offset in (0, 4, 8))
-        return x, y, z
-
-    def launch(self, node: ast.Launch) -> None:
-        cx = self.cx
-        statement = cx.statement or node
-        named = resolve.entity(node.callee, cx.scope) if isinstance(node.callee, ast.Name) else None
-        named = FunctionName(named) if isinstance(named, Overloads) else named
-        function = named if isinstance(named, FunctionName) else self._function(cx.evaluate(node.callee))
-        configuration = calls.evaluate_all(cx, node.configuration)
-        kernel = self._kernel(function, calls.evaluate_all(cx, node.arguments))
-        if kernel is not None and len(configuration) >= 2:
-            written = tuple(argument.at for argument in node.configuration[:3])
-            self._record(kernel, node, statement, node.callee, configuration, written)
-
-    def _record(
-        self,
-        kernel: KernelUse,
-        node: ast.Expr,
-        statement: ast.Node,
-        callee: ast.Expr,
-        configuration: Sequence[Result],
-        written: tuple[ast.Tokens, ...] = (),
-    ) -> None:
-        grid, block = map(self._dim3, configuration[:2])
-        shared = self._integer(configuration[2], ULONG) if len(configuration) > 2 else 0
-        site = self.cx.ir.site
-        caller = site if self.cx.depth and isinstance(site, ast.Tokens) else None
-        self._note(HostLaunch(kernel, node.at, statement.at, callee.at, grid, block, shared, written, caller))
+    def decided(self, condition: ast.Expr, since: int) -> None:
+        """Known numbers chose a branch, which logged the events from `since` on. It may be a check that failed."""
+        tokens = tokens_of(condition)
+        if self.cx.alive and not ({"==", "!"} | _ORDER).isdisjoint(tokens):
+            unknown = (event.what for event in reversed(self.cx.events[since:]) if type(event) is NotUnderstood)
+            if callee := next((name for name in unknown if libraries.may_not_return(name)), None):
+                self.cx.events.append(Step(FailedCheck(callee, not _ORDER.isdisjoint(tokens)), self.cx.ir.block))
 
     def call(self, name: str, arguments: Sequence[Result], node: ast.Call) -> Result | None:
-        statement = self.cx.statement or node
-        if name in ("cudaLaunchKernel", "cudaLaunchCooperativeKernel") and len(arguments) >= 3:
-            kernel = self._kernel(self._function(arguments[0]), None)
-            if kernel is not None:
-                self._record(kernel, node, statement, node.arguments[0], [*arguments[1:3], *arguments[4:5]])
-        elif name in ("cudaLaunchKernelEx", "cudaLaunchKernelExC") and len(arguments) >= 2:
-            kernel = self._kernel(self._function(arguments[1]), None if name.endswith("C") else arguments[2:])
-            configuration = self._configuration(arguments[0])
-            if kernel is not None and configuration:
-                self._record(kernel, node, statement, node.arguments[1], configuration)
-        elif name == "cudaFuncSetAttribute" and len(arguments) == 3:
-            self._set_attribute(arguments, node)
-        elif name == "cudaDeviceGetAttribute" and len(arguments) == 3:
-            asked = guards.QUERIES.get(resolve.text_of(node.arguments[1]))
-            self._answer(arguments[0], self.cx.ir.emit(asked, (), 4) if asked else self.cx.opaque(INT))
-        elif name.startswith("cudaOccupancyMaxActiveBlocks") and arguments:
-            self._answer(arguments[0], self.cx.ir.emit(guards.LIMIT, (), 4))
-        elif not isinstance(node.callee, ast.Name) or resolve.entity(node.callee, self.cx.scope) is not None:
-            return None
-        elif not name.startswith("cuda") or name in _DRIVER_HANDLES:
-            self.hand_over(arguments, node)
-            return None
-        else:
-            if name in allocations.ALLOCATORS and node.arguments:
-                self.cx.events += filter(None, [allocations.check(self.cx, name, node)])
-            calls.unknown(self.cx, name, arguments, by_value=name in intrinsics.BY_VALUE)
-        status = self.cx.scope.root.member("cudaError")
-        return RValue(status if isinstance(status, Type) else INT, self.cx.ir.emit(guards.STATUS, (), 4))
+        cx = self.cx
+        asserted = arguments[0] if arguments else None
+        if name == "__assert_fail":
+            cx.events.append(Step(FailedCheck("assert", True), cx.ir.block))
+        elif type(asserted) is RValue and asserted.type is BOOL and asserted.value == 0:
+            is_unseen = isinstance(node.callee, ast.Name) and resolve.entity(node.callee, cx.scope) is None
+            if is_unseen and isinstance(node.arguments[0], ast.Binary):
+                is_of_order = not _ORDER.isdisjoint(tokens_of(node.arguments[0]))
+                cx.events.append(Step(FailedCheck(name, is_of_order), cx.ir.block))
+        return runtime.call(cx, name, arguments, node)
+
+    # The runtime.
+
+    def launch(self, node: ast.Launch) -> None:
+        runtime.launch(self.cx, node)
+
+    def query(self, member: str) -> Result | None:
+        """A member of a type that we do not know, if its name says that CUDA filled it in."""
+        op = guards.QUERIES.get(member)
+        return RValue(INT, self.cx.ir.emit(op, (), 4)) if op else None
 
     def hand_over(self, arguments: Sequence[Result], node: ast.Node) -> None:
-        """Code that we cannot see may opt in for any kernel that it is given."""
-        for argument in arguments:
-            if isinstance(argument.type, Pointer) and (kernel := self._kernel(self._function(argument), None)):
-                self._note(OptIn(kernel, None, node.at))
-
-    def _set_attribute(self, arguments: Sequence[Result], node: ast.Call) -> None:
-        attribute = self._integer(arguments[1], UINT)
-        is_other = attribute is None and resolve.text_of(node.arguments[1]).startswith("cudaFuncAttribute")
-        if attribute in (_MAX_DYNAMIC_SHARED_MEMORY_SIZE, None) and not is_other:
-            size = self._integer(arguments[2], ULONG) if attribute else None
-            self._note(OptIn(self._kernel(self._function(arguments[0]), None), size, node.arguments[-1].at))
-
-    def _answer(self, pointer: Result, value: Value) -> None:
-        memory.store(self.cx, memory.dereference(conversions.value_of(self.cx, pointer), INT), value)
-
-    def _configuration(self, pointer: Result) -> list[Result]:
-        record = pointer.type.to if isinstance(pointer.type, Pointer) else None
-        fields = record.layout.by_name if isinstance(record, Record) else {}
-        if record is None or not {"gridDim", "blockDim", "dynamicSmemBytes"} <= fields.keys():
-            return []
-        place = memory.dereference(conversions.value_of(self.cx, pointer), record)
-        return [
-            place.part(fields[name].type, fields[name].offset) for name in ("gridDim", "blockDim", "dynamicSmemBytes")
-        ]
+        runtime.hand_over(self.cx, arguments, node)
 
 
-def _is_a_guess(function: FunctionName, arguments: Sequence[Result]) -> bool:
-    """Whether an argument of unknown type may have chosen another overload."""
-    if all(innermost(argument.type).is_known for argument in arguments):
+def _is_small(declaration: ast.Function) -> bool:
+    return declaration.at.last - declaration.at.first < _LARGEST_HELPER
+
+
+def _may_hold_size(type_: Type) -> bool:
+    core = innermost(type_) if not isinstance(type_, Pointer) else VOID
+    return isinstance(core, Record) or (isinstance(core, Scalar) and core.is_known and not core.floating)
+
+
+def _is_no_return(definition: Definition) -> bool:
+    head = definition.declaration.at.item.head if definition.record is None else ()
+    return "noreturn" in head or "__noreturn__" in head
+
+
+def _may_be_another(helper: Instance, arguments: Sequence[Result]) -> bool:
+    """Whether a type that we do not know may choose another overload or specialisation."""
+    if all(map(templates.is_known, (*(helper.arguments or ()), *(argument.type for argument in arguments)))):
         return False
-    declared = (definition.declaration for definition in function.overloads.definitions)
-    return sum(x.body is not None and x.template != () and len(x.parameters) == len(arguments) for x in declared) > 1
+    peers = resolved(helper.definition.scope.member(helper.definition.name))
+    return isinstance(peers, Overloads) and sum(x.declaration.body is not None for x in peers.definitions) > 1
 
 
 def _may_call_back(local: object) -> bool:
     return isinstance(local, Pack) or (isinstance(local, Place) and is_closure(local.type))
-
-
-def _sets_a_size(instance: Instance) -> bool:
-    return any(
-        isinstance(type_, Reference)
-        and not getattr(parameter.type, "to_const", False)
-        and (isinstance(type_.to, Scalar) or type_.to.spelling == "dim3")
-        for parameter, type_ in instance.parameters
-    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cuda_lsp.ir.values import PARAMETER, Graph, Op, Operand, Region, Value
-from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements, statics
+from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements, statics, unseen
 from cuda_lsp.lower.context import MOST_CALL_DEPTH, Context, Frame, Session, TooComplex
 from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised
 from cuda_lsp.lower.operands import Argument, Braced, Place, Result, RValue, Storage
@@ -358,6 +358,7 @@ def call_unseen(cx: Context, instance: Instance, this: Place | None, arguments: 
         cx.host.hand_over(arguments, instance.definition.declaration)
         for argument in arguments:
             call_later(cx, argument)
+        this, arguments = unseen.given_to_declared(cx, instance, this, arguments)
     return real_call(cx, _EXTERNAL_CALL, instance, this, arguments)
 
 
@@ -370,6 +371,7 @@ def call_later(cx: Context, closure: Result) -> None:
     instance = overloads.instance_of(definition, None)
     if instance in cx.session.stack or "__device__" in definition.specifiers:
         return
+    unseen.deferred(cx, instance)
     exits = [flow.fork(cx, cx.opaque(VOID))]
     _inline(cx, instance, closure, [_incoming(cx, None, type_, False) for _, type_ in instance.parameters], None)
     flow.leave(cx, exits)

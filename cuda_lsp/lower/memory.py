@@ -151,7 +151,7 @@ def read(cx: Context, place: Place, offset: int, size: int) -> Operand:
             if known is not None:
                 return known
     if cx.host is not None:
-        return cx.ir.emit(UNDEFINED, (), size)
+        return cx.host.stores.read(address, offset, size)
     return cx.ir.load(address, offset, size)
 
 
@@ -257,6 +257,8 @@ def _write_memory(cx: Context, address: Operand, offset: int, size: int, data: t
         cx.events.append(Demoted(region.declaration.type, "written parameter", cx.statement.at))
     elif cx.host is None:
         cx.ir.store(address, offset, size, data)
+    else:
+        cx.host.stores.write(address, offset, size, data)
 
 
 def _vector_width(place: Place) -> int:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import Op, Operand, Value
-from cuda_lsp.lower import calls, conversions, flow, initializers, inlining, memory, promotions, wide
+from cuda_lsp.lower import calls, conversions, flow, initializers, inlining, memory, promotions, unseen, wide
 from cuda_lsp.lower.context import Context, Exit, lowers
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve
@@ -77,8 +77,8 @@ def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr)
         and (own := calls.own_operator(cx, symbol, [left, right], node))
     ):
         return own
-    if symbol == ">>" and isinstance(left_type, Unknown) and cx.host is not None:  # it may be a stream
-        return calls.unknown(cx, "operator>>", [right], left_type)
+    if cx.host is not None and isinstance(left_type, Unknown) and unseen.may_be_extracted(cx, symbol, node):
+        return calls.unknown(cx, f"operator{symbol}", [right], left_type)
     left_type, right_type = decayed(left.type), decayed(right.type)
     a, b = conversions.value_of(cx, left), conversions.value_of(cx, right)
     if isinstance(left_type, Scalar) and isinstance(right_type, Scalar):

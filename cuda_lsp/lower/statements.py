@@ -87,7 +87,10 @@ def _if(cx: Context, node: ast.If) -> None:
         if skipped is not None and cx.host is not None and not node.constexpr:
             cx.host.visit_unreachable([skipped])
         if taken is not None:
+            logged = len(cx.events)
             cx.execute(taken)
+            if cx.host is not None and not node.constexpr:
+                cx.host.decided(node.condition, logged)
     else:
         exits: list[Exit] = []
         other = flow.fork(cx, condition)

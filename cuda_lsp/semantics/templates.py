@@ -7,7 +7,18 @@ from typing import Any
 
 from cuda_lsp.budget import checkpoint
 from cuda_lsp.semantics import records, resolve
-from cuda_lsp.semantics.entities import Argument, Constant, FunctionName, Global, Pack, Scope, Template, flatten, newest
+from cuda_lsp.semantics.entities import (
+    Argument,
+    Constant,
+    FunctionName,
+    Global,
+    Pack,
+    Scope,
+    Template,
+    flatten,
+    newest,
+    spell_arguments,
+)
 from cuda_lsp.semantics.types import (
     BOOL,
     BRACES,
@@ -142,7 +153,9 @@ def _instantiate(template: Template, given: Sequence[Argument]) -> Any:
     key = template, "complete", arguments
     if key not in results:
         declaration, scope = _specialised(template, arguments) or (primary, scope)
-        if isinstance(declaration, ast.Record):
+        if _may_be_specialised(template, arguments, declaration):
+            results[key] = Unknown(template.name + spell_arguments(arguments))
+        elif isinstance(declaration, ast.Record):
             results[key] = records.Record(declaration, scope, template.name, template, arguments)
         else:
             results[key] = Global(declaration, scope)
@@ -198,6 +211,26 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
             is_plain = not any(getattr(pattern, "to_const", False) for pattern in patterns)
             matches.append(((defined, specificity(patterns, parameters), is_plain), declaration, completed[0]))
     return max(matches, key=lambda match: match[0])[1:] if matches else None
+
+
+def _may_be_specialised(template: Template, arguments: tuple[Argument, ...], chosen: ast.Decl) -> bool:
+    """Whether an argument that we do not know might choose another specialisation."""
+    actual = flatten(arguments)
+    if all(map(is_known, actual)):
+        return False
+    is_variadic = any(isinstance(argument, Pack) for argument in arguments)
+    for other in template.specialisations:
+        assert other.name is not None
+        patterns = other.name.parts[-1].arguments or ()
+        has_pack = any(isinstance(pattern, ast.Expansion) for pattern in patterns)
+        if other is chosen or has_pack or (is_variadic and len(patterns) != len(actual)):
+            continue
+        free = {parameter.name for parameter in other.template or ()}
+        pairs = zip(patterns, actual, strict=False)
+        fixed = ((x, a) for x, a in pairs if is_known(a) and free.isdisjoint(resolve.tokens_of(x)))
+        if all(same_argument(resolve.argument(x, template.scope), a) for x, a in fixed):
+            return True
+    return False
 
 
 def _is_qualified(pattern: Pattern) -> bool:

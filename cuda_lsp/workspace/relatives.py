@@ -43,7 +43,7 @@ class Relatives:
 
     def definers(self, report: Report) -> list[str]:
         """The files that define the kernels which this one launches and only declares."""
-        wanted = {(launch.instance, launch.parameters): launch for launch in report.launches if not launch.kernel}
+        wanted = {(x.instance, x.parameters): x for x in report.launches if x.name and not x.kernel}
         found: dict[str, None] = {}
         search = self._crawler.widen(report.path, self._cancelled)
         for _ in search if wanted else ():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_lsp.analysis import instances
 from cuda_lsp.ir.values import Graph, Value
-from cuda_lsp.lower import device, host, new_program
+from cuda_lsp.lower import device, findings, new_program
 from cuda_lsp.lower.context import Options
 from cuda_lsp.syntax import Options as SyntaxOptions
 from cuda_lsp.syntax import Reader
@@ -41,8 +41,8 @@ def kernels(source):
     program.update(unit.items)
     relevant = instances.relevant_names(unit.items)
     found = [instances.contents(program, item, True, relevant) for item in unit.items]
-    definitions = {host.kernel_key(kernel): kernel for contents in found for kernel in contents.kernels}
-    uses = [use for contents in found for use in contents.findings if type(use) is host.KernelUse]
+    definitions = {findings.kernel_key(kernel): kernel for contents in found for kernel in contents.kernels}
+    uses = [use for contents in found for use in contents.findings if type(use) is findings.KernelUse]
     made = instances.kernel_instances(definitions, uses)
     return {instance.spelling: instance for group in made.values() for instance in group}
 

@@ -8,6 +8,7 @@ from tests.rules.harness import FOLDER, MAIN, Checked, check
 from tests.rules.kernels import STAGED, TRIVIAL, each, ring
 
 OPT_IN = "cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {});"
+GRANTED = f"({OPT_IN.format('k', 150000)[:-1]} == cudaSuccess)"
 QUIET = ["low-occupancy", "occupancy-cliff"]
 
 
@@ -320,15 +321,26 @@ def test_no_opt_in_helps_on_a_small_target():
 
 @each(
     may_be_kept_off_the_target=STAGED + run(OPT_IN.format("k", 150000), "if (n >= 90) k<<<1, 256, 150000>>>(v);"),
-    has_a_fallback=STAGED
-    + run(
-        f"if ({OPT_IN.format('k', 150000)[:-1]} == cudaSuccess) k<<<1, 256, 150000>>>(v);",
-        "else k<<<4, 256, 40000>>>(v);",
-    ),
+    returns_if_refused=STAGED + run(f"if ({GRANTED} == false) return;", "k<<<1, 256, 150000>>>(v);"),
     defined_elsewhere="__global__ void k(float *);\n" + run("k<<<1, 256, 80000>>>(v);"),
 )
 def test_doubt_about_shared_memory_is_a_warning(source):
     assert levels(Checked(source, "sm_86").report, "launch-shared-memory") == ["warning"]
+
+
+@each(
+    if_granted=run(f"if {GRANTED} k<<<1, 256, 150000>>>(v);"),
+    has_a_fallback=run(f"if (!{GRANTED}) k<<<4, 256, 40000>>>(v);", "else k<<<1, 256, 150000>>>(v);"),
+    remembered=run(f"const bool fits = {GRANTED};", "if (n > 0 && fits) k<<<1, 256, 150000>>>(v);"),
+    last_error=run(OPT_IN.format("k", 150000), "if (cudaGetLastError() == cudaSuccess) k<<<1, 256, 150000>>>(v);"),
+    in_the_caller="void wide(float *v) { k<<<1, 256, 150000>>>(v); }\n" + run(f"if {GRANTED} wide(v);"),
+)
+def test_a_launch_made_only_if_the_opt_in_is_granted_cannot_fail(source):
+    assert not Checked(STAGED + source, "sm_86").all("launch-shared-memory")
+
+
+def test_exiting_when_the_opt_in_is_refused_is_still_a_failure():
+    check(STAGED + run(f"if (!{GRANTED}) exit(1);", "k<<<1, 256, 150000>>>(v);" + FAULT), "sm_86", ignore=QUIET)
 
 
 def test_a_foreign_kernel_is_judged_on_its_own_targets():

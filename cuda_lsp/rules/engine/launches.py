@@ -43,7 +43,7 @@ def enforced_bounds(figures: Figures, arch: Architecture) -> Bounds | None:
 
 def is_sure(facts: Facts, launch: Launch, works: Callable[[Launch], bool]) -> bool:
     """Whether the program surely makes this launch. It may never take one branch of a choice where another works."""
-    if launch.is_broken:
+    if launch.is_broken or launch.stopper:
         return False
     return launch.guard == "none" or not any(x.guard != "none" and works(x) for x in facts.alternatives(launch))
 
