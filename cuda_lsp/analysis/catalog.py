@@ -34,6 +34,7 @@ class _Place(NamedTuple):
     view: View
     item: Item
     lead: int | None  # the lines of its text before its placement; None unless all of it is in the main file
+    shape: object
 
 
 @dataclass(slots=True)
@@ -98,11 +99,11 @@ class Catalog:
 
     def _current(self, old: _Entry | None, shares: list[Share]) -> _Entry | None:
         if old is not None and old.shares == shares:
-            placements = [view.unit.placement(item) for view, item, _ in old.places]
+            placements = [view.unit.placement(item) for view, item, _, _ in old.places]
             if placements == old.placements:
                 return old
-            if (shift := _shift(old, placements)) is not None:
-                return _Entry(shift.function(old.function), old.home, shares, old.places, placements, old.shapes)
+            if (function := _moved(old, placements)) is not None:
+                return _Entry(function, old.home, shares, old.places, placements, old.shapes)
         entry = guarded(partial(self._described, shares))
         if isinstance(entry, Failure):
             view, _, measured, _ = shares[0]
@@ -124,21 +125,22 @@ class Catalog:
         places = [
             _place(share.view, item) for share, used in zip(shares, recorders, strict=True) for item in used.items
         ]
-        placements = [view.unit.placement(item) for view, item, _ in places]
+        placements = [view.unit.placement(item) for view, item, _, _ in places]
         return _Entry(function, first.measured.instance.definition.declaration.at.item, shares, places, placements)
 
 
 def _place(view: View, item: Item) -> _Place:
     first_line = view.unit.first_line(item)
-    return _Place(view, item, None if first_line is None else view.unit.line(ast.Tokens(item, 0, 0)) - first_line)
+    lead = None if first_line is None else view.unit.line(ast.Tokens(item, 0, 0)) - first_line
+    return _Place(view, item, lead, view.unit.shape(item))
 
 
-def _shift(old: _Entry, placements: list[_Placement]) -> Shift | None:
-    """How a function's positions have changed, if only by lines inserted or deleted in one place."""
+def _moved(old: _Entry, placements: list[_Placement]) -> Function | None:
+    """A function at its present position, unless more has happened than lines inserted or deleted in one place."""
     distances, first_lines, fixed = set(), [], []
-    for (view, item, lead), was, now in zip(old.places, old.placements, placements, strict=True):
-        (old_tokens, (old_line, old_column)), (tokens, (line, column)) = was, now
-        if tokens != old_tokens or column != old_column:
+    for (view, item, lead, shape), was, now in zip(old.places, old.placements, placements, strict=True):
+        (old_cut, (old_line, old_column)), (cut, (line, column)) = was, now
+        if column != old_column or (cut is not old_cut and view.unit.shape(item) != shape):
             return None
         if line == old_line:
             fixed.append((view.unit, item))
@@ -148,10 +150,12 @@ def _shift(old: _Entry, placements: list[_Placement]) -> Shift | None:
             distances.add(line - old_line)
             first_lines.append(old_line - lead)
             path = view.unit.path(item)
+    if not distances:
+        return old.function
     first = min(first_lines)
     if len(distances) > 1 or any(_reaches_line(unit, item, path, first) for unit, item in fixed):
         return None
-    return Shift(path, first, distances.pop())
+    return Shift(path, first, distances.pop()).function(old.function)
 
 
 def _reaches_line(unit: Unit, item: Item, path: str, line: int) -> bool:

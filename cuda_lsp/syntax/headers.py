@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import compress, count, repeat
 from typing import NamedTuple
 
-from cuda_lsp.syntax.lexer import directive_head, lex
+from cuda_lsp.syntax.lexer import Run, directive_head, lex, lex_edited
 from cuda_lsp.syntax.stream import Source
 
 Read = Callable[[str], str | None]
@@ -49,9 +49,9 @@ class Directive(NamedTuple):
 class LexedSource(Source):
     """A text, or the part of it from `start` to `end`, with its tokens."""
 
-    def __init__(self, path: str, text: str, start: int = 0, end: int | None = None) -> None:
+    def __init__(self, path: str, text: str, start: int = 0, end: int | None = None, run: Run | None = None) -> None:
         super().__init__(path, text)
-        self.run = run = lex(text[start:end], directives=True)
+        self.run = run = run or lex(text[start:end], directives=True)
         if start:
             run.starts = [offset + start for offset in run.starts]
             run.ends = [offset + start for offset in run.ends]
@@ -84,7 +84,8 @@ class Sources:
         source = self._by_path.get(path)
         if source is None or source.text != text:
             self.forget(path)
-            source = self._by_path[path] = LexedSource(path, text)
+            run = source and lex_edited(source.run, source.text, text)
+            source = self._by_path[path] = LexedSource(path, text, run=run)
             self._characters += len(text)
             while self._characters > _CACHED_CHARACTERS and len(self._by_path) > 1:
                 self.forget(next(iter(self._by_path)))

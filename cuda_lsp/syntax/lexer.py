@@ -8,6 +8,8 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from cuda_lsp.text import changed_part
+
 _BLOCK_COMMENT = r"/\*[^*]*+\*++(?:[^/*][^*]*+\*++)*+/"
 _LINE_COMMENT = r"//[^\r\n]*+"
 _TRIVIA = rf"(?:[\s\ufeff]++|{_LINE_COMMENT}|{_BLOCK_COMMENT})*+"
@@ -43,9 +45,9 @@ _SPLICE = re.compile(r"\\[ \t]*(?:\r\n?|\n)")
 _DIRECTIVE_HEAD = re.compile(rf"\#{_TRIVIA}(\w*){_TRIVIA}([\w$]*)")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Run:
-    """Tokens and where each begins and ends."""
+    """Tokens and where each begins and ends. Comparing two by value would cost as much as the file is long."""
 
     texts: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
@@ -68,6 +70,32 @@ def lex(text: str, *, directives: bool = False) -> Run:
         places = [splice.start() - before for splice, before in zip(splices, removed, strict=False)]
         _restore(run.starts, [bisect_left(run.starts, place) for place in places], removed)
         _restore(run.ends, [bisect_right(run.ends, place) for place in places], removed)
+    return run
+
+
+def lex_edited(old: Run, old_text: str, text: str) -> Run:
+    """As `lex` with `directives`, but reading only the statements around what differs from an earlier text."""
+    changed_from, changed_to = changed_part(old_text, text)
+    growth = len(text) - len(old_text)
+
+    def ends_line(index: int) -> bool:
+        """Nothing after such a token has a say in those before it, nor the reverse."""
+        return old.texts[index] in ";}" and old_text.startswith(("\n", "\r"), old.ends[index])
+
+    earlier = reversed(range(bisect_left(old.ends, changed_from)))
+    later = range(bisect_left(old.starts, changed_to), len(old.texts))
+    first, last = next(filter(ends_line, earlier), -1) + 1, next(filter(ends_line, later), None)
+    start = old.ends[first - 1] if first else 0
+    end = len(text) if last is None else old.ends[last] + growth
+    part = lex(text[start:end], directives=True)
+    is_in_step = last is None or (part.texts[-1:] == [old.texts[last]] and part.ends[-1] == end - start)
+    if old.unclosed or part.unclosed or not is_in_step:
+        return lex(text, directives=True)
+    run = Run()
+    run.add(old, 0, first)
+    run.add(part, 0, len(part.texts), start)
+    if last is not None:
+        run.add(old, last + 1, len(old.texts), growth)
     return run
 
 

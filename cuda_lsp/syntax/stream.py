@@ -94,7 +94,7 @@ class Event(NamedTuple):
     text: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Stream(Run):
     homes: dict[int, Home] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)  # in order; none is empty

@@ -1,5 +1,6 @@
 """A translation unit: its items, and the map from their tokens back to the source."""
 
+from array import array
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
@@ -56,6 +57,22 @@ class Unit:
         """Equal in two units only if all of the item's spans are."""
         cut, shift = self._locate(item)
         return cut, self._position(cut, shift, 0)
+
+    def shape(self, item: Item) -> object:
+        """Equal in two readings only if the item's spans differ at most by a number of lines."""
+        cut, shift = self._locate(item)
+        stream, uses = cut.stream, cut.stream.uses_within(cut.first, cut.stop)
+        if uses and (uses[0].first < cut.first or uses[-1].stop > cut.stop):
+            return object()
+        places = stream.starts[cut.first : cut.stop] + stream.ends[cut.first : cut.stop]
+        for call in (call for use in uses for call in use.invocations):
+            places += call.start, call.end, *call.separators
+        low, high = min(places), max(places)
+        if low >> FILE_BITS != high >> FILE_BITS:
+            return object()
+        source, span = self.record.files[low >> FILE_BITS].source, self._span(low, high, shift)
+        made = [(use.first - cut.first, use.stop - cut.first, len(use.invocations)) for use in uses]
+        return span.path, span.column, source.lines.slice(span), made, array("q", [place - low for place in places])
 
     def first_line(self, item: Item) -> int | None:
         """Where the item's text begins, if all of it is in the main file."""

@@ -105,6 +105,23 @@ def test_functions_below_a_new_line_are_moved_and_not_described_again(monkeypatc
     buffer.assert_fresh()
 
 
+@pytest.mark.parametrize("top", ["// A comment.\n", "#define UNUSED 1\n", "struct Unused {};\n"])
+def test_an_edit_that_has_the_file_read_afresh_describes_nothing_again(monkeypatch, top):
+    buffer = Buffer(TEXT, header=WAVE)
+    buffer.report()
+    with monkeypatch.context() as patch:
+        patch.delattr(describe, "details")
+        buffer.edit("", top)
+    buffer.assert_fresh()
+
+
+def test_a_macro_that_gives_the_same_tokens_from_another_place():
+    buffer = Buffer("#define PICK(a, b) a\n__global__ void k(int *p) { int PICK(x,\nx) = *p; p[1] = x * x; }")
+    buffer.report()
+    buffer.edit("b) a", "b) b")
+    buffer.assert_fresh()
+
+
 def test_cancelling_keeps_the_functions_already_done(lowered, monkeypatch):
     monkeypatch.setattr("cuda_lsp.budget._POLL_SECONDS", -1)
     buffer = Buffer(TEXT, header=WAVE)

@@ -3,10 +3,12 @@
 import gc
 import random
 import weakref
+from dataclasses import astuple
 
 import pytest
 
 from cuda_lsp.syntax import Reader, ast
+from cuda_lsp.syntax.lexer import lex, lex_edited
 from tests.syntax.support import find, read
 
 HEADERS = {"tile.h": "#pragma once\n#define TILE 32\ntypedef float real;\n__device__ real half_of(real x);\n"}
@@ -186,3 +188,11 @@ def test_typing_a_function_leaves_the_others_alone(indent):
         assert all(item in unit for item in others), typed[:length]
         for item in unit.items:
             item.declarations()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_edited_text_is_lexed_as_a_fresh_one(seed):
+    last, run = SOURCE, lex(SOURCE, directives=True)
+    for text in edits(random.Random(seed), 150):
+        last, run = text, lex_edited(run, last, text)
+        assert astuple(run) == astuple(lex(text, directives=True)), text
