@@ -89,7 +89,7 @@ def _most_uniform_live(machine: Machine) -> int:
 
 def count_loop(machine: Machine, loop: Loop, features: Features) -> None:
     """What a loop keeps alive all the way round."""
-    masks, first = machine.masks, loop.header.index
+    words, first = machine.words, loop.header.index
     invariants = {
         arg
         for block in machine.graph.blocks[first : loop.latch.index + 1]
@@ -101,6 +101,6 @@ def count_loop(machine: Machine, loop: Loop, features: Features) -> None:
     integers = [value for value in invariants if value.op.kind in ("pure", "offset") and not value.op.floating]
     features.at_least("depth", loop.depth)
     features.at_least("carried", sum(_words(value) for value in loop.header.values if value.op.kind == "phi"))
-    features.at_least("invariants", sum(masks[value].bit_count() for value in invariants))
-    features.at_least("integer_invariants", sum(masks[value].bit_count() for value in integers))
+    features.at_least("invariants", sum(len(words[value]) for value in invariants))
+    features.at_least("integer_invariants", sum(len(words[value]) for value in integers))
     features.at_least("uniform_invariants", sum(_words(value) for value in integers if value in machine.uniform))

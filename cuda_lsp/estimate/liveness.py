@@ -8,75 +8,71 @@ IN_FLIGHT = 8  # instructions
 _ASYNCHRONOUS = frozenset({"load", "store", "atomic", "texture", "warp"})
 
 
-def live_out(machine: Machine) -> list[int]:
+def live_out(machine: Machine) -> list[set[int]]:
     """The words live at the end of each block, those that its successors' phis take included."""
-    blocks, masks = machine.graph.blocks, machine.masks
-    outgoing, exposed, defined = [0] * len(blocks), [], []
+    blocks, words = machine.graph.blocks, machine.words
+    outgoing: list[set[int]] = [set() for _ in blocks]
+    exposed, defined = [], []
     for block, instructions in zip(blocks, machine.blocks, strict=True):
-        uses = defines = 0
-        for instruction in instructions:
-            uses |= instruction.uses
-            defines |= instruction.defines
+        defines = {word for instruction in instructions for word in instruction.defines}
         for value in block.values:
             if value.op.kind != "phi":
                 break
-            defines |= masks[value]
+            defines.update(words[value])
             for predecessor, arg in zip(block.predecessors, value.args, strict=False):
                 if type(arg) is Value:
-                    outgoing[predecessor.index] |= masks.get(arg, 0)
-        exposed.append(uses & ~defines)
+                    outgoing[predecessor.index].update(words.get(arg, ()))
+        exposed.append({word for instruction in instructions for word in instruction.uses} - defines)
         defined.append(defines)
     changed = True
     while changed:
-        checkpoint()
         changed = False
         for block in reversed(blocks):
+            checkpoint()
             index = block.index
-            incoming = exposed[index] | (outgoing[index] & ~defined[index])
+            incoming = outgoing[index] - defined[index]
+            incoming |= exposed[index]
             for predecessor in block.predecessors:
-                if incoming & ~outgoing[predecessor.index]:
-                    outgoing[predecessor.index] |= incoming
-                    changed |= predecessor.index >= index
+                changed |= predecessor.index >= index and not incoming <= outgoing[predecessor.index]
+                outgoing[predecessor.index] |= incoming
     return outgoing
 
 
-def pressures(order: list[Instruction], live: int) -> list[tuple[int, int]]:
-    """For each instruction: how many registers are in use while it runs, and which words are live then."""
-    found = []
-    after = live.bit_count()
+def pressures(order: list[Instruction], live_after: set[int]) -> list[int]:
+    """For each instruction, how many registers are in use while it runs."""
+    checkpoint()
+    found, live, after = [], live_after.copy(), len(live_after)
     for instruction in reversed(order):
-        earlier = live & ~instruction.defines | instruction.uses
-        before = earlier.bit_count()
-        found.append((before + instruction.scratch, earlier) if before > after else (after + instruction.scratch, live))
-        live, after = earlier, before
+        live.difference_update(instruction.defines)
+        live.update(instruction.uses)
+        before = len(live)
+        found.append((before if before > after else after) + instruction.scratch)
+        after = before
     found.reverse()
     return found
 
 
-def peak(order: list[Instruction], live: int) -> int:
-    """The highest of those pressures."""
-    checkpoint()
-    most = count = live.bit_count()
-    for instruction in reversed(order):
-        after = count
-        live = live & ~instruction.defines | instruction.uses
-        count = live.bit_count()
-        if instruction.scratch:
-            most = max(most, max(count, after) + instruction.scratch)
-        elif count > most:
-            most = count
-    return most
+def peak(order: list[Instruction], live_after: set[int]) -> int:
+    return max(pressures(order, live_after), default=len(live_after))
 
 
-def peak_in_flight(order: list[Instruction], live: int) -> int:
+def live_during(position: int, order: list[Instruction], live_after: set[int]) -> set[int]:
+    """The words that the pressure at one instruction counts."""
+    live = live_after.copy()
+    for instruction in order[:position:-1]:
+        live.difference_update(instruction.defines)
+        live.update(instruction.uses)
+    return max(live, live.difference(order[position].defines).union(order[position].uses), key=len)
+
+
+def peak_in_flight(order: list[Instruction], live_after: set[int]) -> int:
     """The peak if each access keeps its operands a while longer, as ptxas lets it when registers are plenty."""
-    held = [0] * IN_FLIGHT + [each.uses if each.value.op.kind in _ASYNCHRONOUS else 0 for each in order]
-    for words in held[len(order) :]:
-        live |= words
-    most = live.bit_count()
-    for position in range(len(order) - 1, -1, -1):
-        instruction = order[position]
-        live = live & ~instruction.defines | instruction.uses | held[position]
-        if (count := live.bit_count()) > most:
-            most = count
+    held = [()] * IN_FLIGHT + [each.uses if each.value.op.kind in _ASYNCHRONOUS else () for each in order]
+    live = live_after.union(*held[len(order) :])
+    most = len(live)
+    for instruction, lingering in zip(reversed(order), reversed(held[: len(order)]), strict=True):
+        live.difference_update(instruction.defines)
+        live.update(instruction.uses, lingering)
+        if len(live) > most:
+            most = len(live)
     return most

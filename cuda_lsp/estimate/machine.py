@@ -1,6 +1,6 @@
-"""Values as the machine holds them: each 32-bit word is one bit of a mask, so a set of live words is an int.
+"""Values as the machine holds them: each 32-bit word has a number, and pressure is the size of a set of those.
 
-What needs no register of its own has an empty mask (constants, parameters, uniform integers), or borrows the bits
+What needs no register of its own has no words (constants, parameters, uniform integers), or borrows those
 of its operands (parts, pairs, negations).
 """
 
@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Mapping
+from itertools import chain
 
 from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir import arithmetic
-from cuda_lsp.ir.values import OFFSET, PART, Graph, Value
+from cuda_lsp.ir.values import OFFSET, PART, Graph, Op, Value
+
+Words = tuple[int, ...]
 
 _BORROWING = frozenset({arithmetic.NEGATE, arithmetic.PAIR})
 _EXTENSIONS = frozenset({arithmetic.SIGN_EXTEND, arithmetic.ZERO_EXTEND})
@@ -23,7 +26,7 @@ _MOST_ROOTS, _SHARED, _DEEPEST = 3, 4, 8
 class Instruction:
     __slots__ = ("defines", "needs", "position", "scratch", "uses", "value")
 
-    def __init__(self, value: Value, defines: int, uses: int, needs: list[Instruction], position: int) -> None:
+    def __init__(self, value: Value, defines: Words, uses: Words, needs: list[Instruction], position: int) -> None:
         self.value = value
         self.defines = defines
         self.uses = uses
@@ -38,52 +41,57 @@ class Machine:
         self.callees = callees
         self.graph = graph
         self.recomputed = recomputed
-        self.words = 0
-        self.masks: dict[Value, int] = {}
+        self.words: dict[Value, Words] = {}
+        self._next_word = 0
         self.uniform: set[Value] = set()
         self.blocks = [self.select(block.values) for block in graph.blocks]
 
-    def fresh(self, size: int) -> int:
-        count = (size + 3) >> 2
-        self.words += count
-        return ((1 << count) - 1) << (self.words - count)
+    def _fresh(self, size: int) -> Words:
+        first = self._next_word
+        self._next_word += (size + 3) >> 2
+        return (first,) if size == 4 else tuple(range(first, self._next_word))
 
     def select(self, values: list[Value]) -> list[Instruction]:
         """Give each value its words, and return those that are instructions."""
         checkpoint()
-        masks, uniform = self.masks, self.uniform
+        words, uniform, recomputed = self.words, self.uniform, self.recomputed
         instructions: list[Instruction] = []
         producers: dict[Value, list[Instruction]] = {}
         for value in values:
             op, inputs = value.op, value.inputs
-            kind = op.kind
-            if kind == "phi":
-                masks[value] = self.fresh(value.size)
+            if op.kind == "phi":
+                words[value] = self._fresh(value.size)
                 continue
-            is_integer = kind in _UNIFORM_ARITHMETIC and not op.scratch and (not op.floating or op is arithmetic.NEGATE)
-            if kind == "uniform" or (is_integer and uniform.issuperset(inputs)):
+            if op.kind == "uniform" or (uniform.issuperset(inputs) and _runs_on_uniform_path(op)):
                 uniform.add(value)
-                masks[value] = 0
+                words[value] = ()
                 continue
-            uses = 0
+            uses: Words = ()
             needs: list[Instruction] = []
             for arg in inputs:
-                uses |= masks.get(arg, 0)
+                uses += words.get(arg, ())
                 if arg in producers:
                     needs += producers[arg]
-            if op is PART or op in _BORROWING or value in self.recomputed:
-                masks[value] = _words_of(uses, value.offset >> 2, (value.size + 3) >> 2) if op is PART else uses
+            if op is PART or op in _BORROWING or value in recomputed:
+                borrowed = uses if len(uses) < 2 else tuple(sorted(set(uses)))
+                words[value] = borrowed[value.offset >> 2 :][: (value.size + 3) >> 2] if op is PART else borrowed
                 producers[value] = needs
                 continue
-            defines = masks[value] = self.fresh(4 if op in _EXTENSIONS else value.size)
+            if op in _EXTENSIONS:
+                defines = self._fresh(4)
+                words[value] = uses + defines
+            else:
+                defines = words[value] = self._fresh(value.size)
             instruction = Instruction(value, defines, uses, needs, len(instructions))
             if op.callees:
                 instruction.scratch += max(self.callees.get(callee, 0) for callee in op.callees)
             instructions.append(instruction)
             producers[value] = [instruction]
-            if op in _EXTENSIONS:
-                masks[value] |= uses
         return instructions
+
+
+def _runs_on_uniform_path(op: Op) -> bool:
+    return op.kind in _UNIFORM_ARITHMETIC and not op.scratch and (not op.floating or op is arithmetic.NEGATE)
 
 
 def recomputable(graph: Graph, uniform: set[Value]) -> set[Value]:
@@ -91,8 +99,8 @@ def recomputable(graph: Graph, uniform: set[Value]) -> set[Value]:
 
     That pays if it keeps no more alive: when the value follows from one other, or from a few that many share.
     """
-    users = Counter(arg for value in graph.values for arg in value.inputs)
-    roots: dict[Value, frozenset[Value]] = {}
+    users = Counter(chain.from_iterable([value.inputs for value in graph.values]))
+    roots: dict[Value, set[Value]] = {}
     depth: dict[Value, int] = {}
     for value in graph.values:
         op = value.op
@@ -105,25 +113,16 @@ def recomputable(graph: Graph, uniform: set[Value]) -> set[Value]:
             or op.instructions > 3
         ):
             continue
-        inputs = [arg for arg in value.inputs if arg not in uniform]
-        steps = 1 + max((depth.get(arg, 0) for arg in inputs), default=0)
-        sources = frozenset().union(*(roots.get(arg) or (arg,) for arg in inputs))
-        is_single = len(sources) == 1 and all(source.size <= max(value.size, 4) for source in sources)
-        is_shared = (
-            len(sources) <= _MOST_ROOTS
-            and all(users[arg] >= _SHARED or arg in roots for arg in inputs)
-            and op in _ADDRESSING
-        )
-        if steps <= _DEEPEST and (is_single or is_shared):
+        sources: set[Value] = set()
+        steps, are_common = 1, op in _ADDRESSING
+        for arg in value.inputs:
+            if arg in roots:
+                sources |= roots[arg]
+                steps = max(steps, depth[arg] + 1)
+            elif arg not in uniform:
+                sources.add(arg)
+                are_common = are_common and users[arg] >= _SHARED
+        is_single = len(sources) == 1 and next(iter(sources)).size <= max(value.size, 4)
+        if steps <= _DEEPEST and (is_single or (are_common and len(sources) <= _MOST_ROOTS)):
             roots[value], depth[value] = sources, steps
     return set(roots)
-
-
-def _words_of(mask: int, first: int, count: int) -> int:
-    words = 0
-    for position in range(first + count):
-        lowest = mask & -mask
-        mask ^= lowest
-        if position >= first:
-            words |= lowest
-    return words

@@ -45,10 +45,10 @@ def _profile(graph: Graph, callees: dict[Graph, int]) -> Profile:
     return _Profiler(Machine(graph, callees)).run()
 
 
-def _hoisted(instructions: list[Instruction], earlier: list[list[Instruction]], live: int) -> tuple[int, int]:
+def _hoisted(instructions: list[Instruction], earlier: list[list[Instruction]], live: set[int]) -> tuple[int, int]:
     """The eager pressure and the in-flight one."""
-    eager, timely = schedule.eager_order(instructions, earlier), schedule.timely_order(instructions, earlier)
-    return liveness.peak(eager, live), liveness.peak_in_flight(timely, live)
+    timing = schedule.Timing(instructions, earlier)
+    return liveness.peak(timing.eager_order(), live), liveness.peak_in_flight(timing.timely_order(), live)
 
 
 class _Profiler:
@@ -58,7 +58,7 @@ class _Profiler:
         self.live_out = liveness.live_out(machine)
         self.found = Profile()
         self.features = self.found.features
-        self.peak_words = 0
+        self.peak_words: set[int] = set()
         self.least: dict[Block, int] = {}
         self.hoisted: dict[Block, tuple[int, int]] = {}
 
@@ -75,33 +75,32 @@ class _Profiler:
         outer = {loop.parent for loop in self.graph.loops}
         for loop in self.graph.loops:
             census.count_loop(self.machine, loop, features)
-            features.at_least("pinned", self.live_out[loop.latch.index].bit_count())
+            features.at_least("pinned", len(self.live_out[loop.latch.index]))
             if loop not in outer:
                 self._unroll(loop)
         return self.found
 
-    def _block(self, block: Block, instructions: list[Instruction], live: int) -> None:
+    def _block(self, block: Block, instructions: list[Instruction], live: set[int]) -> None:
         features, by_site, depth = self.features, self.found.by_site, block.loop.depth if block.loop else 0
         earlier = schedule.orderings(instructions)
         pressures = liveness.pressures(instructions, live)
-        source = max(count for count, _ in pressures)
+        source = max(pressures)
         frugal = schedule.frugal_order(instructions, earlier, live) if len(instructions) > 2 else instructions
-        least = self.least[block] = min(source, liveness.peak(frugal, live))
-        for instruction, (count, _) in zip(instructions, pressures, strict=True):
+        frugal_pressures = liveness.pressures(frugal, live)
+        least = self.least[block] = min(source, max(frugal_pressures))
+        for instruction, count in zip(instructions, pressures, strict=True):
             value = instruction.value
-            if min(count, least) > by_site.get(value.site, 0):
+            if count > by_site.get(value.site, 0) < least:
                 by_site[value.site] = min(count, least)
             if value.op.kind in ("library", "call", "barrier"):
                 features.at_least("at_" + value.op.kind, count)
         if least > features["least"]:
-            sites = [
-                (count, -each.position, each.value.site)
-                for each, (count, _) in zip(instructions, pressures, strict=True)
-                if each.value.site
-            ]
-            self.found.peak_site = max(sites)[2] if sites else self.found.peak_site
-            self.peak_words = max(pressures if least == source else liveness.pressures(frugal, live))[1]
-            features["least"], features["peak_scratch"] = least, least - self.peak_words.bit_count()
+            placed = [at for at, each in enumerate(instructions) if each.value.site]
+            if placed:
+                self.found.peak_site = instructions[max(placed, key=pressures.__getitem__)].value.site
+            order, counts = (instructions, pressures) if least == source else (frugal, frugal_pressures)
+            self.peak_words = liveness.live_during(len(counts) - 1 - counts[::-1].index(least), order, live)
+            features["least"], features["peak_scratch"] = least, least - len(self.peak_words)
             features["peak_depth"], features["peak_size"] = depth, len(instructions)
         eager, flight = self.hoisted[block] = _hoisted(instructions, earlier, live)
         if flight >= features["flight"]:
@@ -110,20 +109,20 @@ class _Profiler:
         features.at_least("source", source)
         features.at_least("eager", eager)
         features.at_least("least_any", min(least, eager))
-        features.at_least("boundary", live.bit_count())
+        features.at_least("boundary", len(live))
         if depth:
             features.at_least("least_in_loop", least)
             features.at_least("eager_in_loop", eager)
 
     def _attribute(self) -> None:
         """Say which variables hold the words."""
-        words, found = self.peak_words, self.found
-        for value, mask in self.machine.masks.items():
+        unclaimed, found = self.peak_words, self.found
+        for value, words in self.machine.words.items():
             if value.variable is not None:
-                found.held[value.variable] += mask.bit_count()
-                if mask & words:
-                    found.at_peak[value.variable] += (mask & words).bit_count()
-                    words &= ~mask
+                found.held[value.variable] = found.held.get(value.variable, 0) + len(words)
+                if not unclaimed.isdisjoint(words):
+                    found.at_peak[value.variable] += len(unclaimed.intersection(words))
+                    unclaimed.difference_update(words)
 
     def _recompute(self) -> None:
         features = self.features
@@ -135,7 +134,7 @@ class _Profiler:
         for block, instructions, live in zip(
             self.graph.blocks, machine.blocks, liveness.live_out(machine), strict=True
         ):
-            features.at_least("recomputed_boundary", live.bit_count())
+            features.at_least("recomputed_boundary", len(live))
             peak = (
                 min(liveness.peak(instructions, live), self.least[block], self.hoisted[block][0]) if instructions else 0
             )
@@ -145,7 +144,7 @@ class _Profiler:
 
     def _unroll(self, loop: Loop) -> None:
         """Schedule a few copies of an innermost loop, and extrapolate to as many as each compiler makes."""
-        features, header, masks = self.features, loop.header, self.machine.masks
+        features, header, words = self.features, loop.header, self.machine.words
         shape = unrolling.shape_of(self.graph, loop)
         old, new = unrolling.copies(loop, shape)
         least = max(self.least.get(block, 0) for block in self.graph.blocks[header.index : loop.latch.index + 1])
@@ -159,10 +158,11 @@ class _Profiler:
             features.at_least("branchy_copies", old)
             return
         values, last = unrolling.replicate(header, shape, count)
-        instructions, live = self.machine.select(values), self.live_out[header.index]
+        instructions, live = self.machine.select(values), self.live_out[header.index].copy()
         for original, clone in last.items():
-            if original.op.kind != "phi" and masks[original] & live:
-                live = live & ~masks[original] | masks[clone]
+            if original.op.kind != "phi" and not live.isdisjoint(words[original]):
+                live.difference_update(words[original])
+                live.update(words[clone])
         several = _hoisted(instructions, schedule.orderings(instructions), live)
         for name, once, peak in zip(_HOISTED, self.hoisted[header], several, strict=True):
             growth = max(0, peak - once) / (count - 1)

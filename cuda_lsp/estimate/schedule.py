@@ -1,6 +1,7 @@
 """Orders for a block: one that spares registers, and two that hide latency. ptxas lands between them."""
 
 from heapq import heappop, heappush
+from itertools import pairwise
 
 from cuda_lsp.budget import checkpoint
 from cuda_lsp.estimate.machine import Instruction
@@ -9,6 +10,7 @@ from cuda_lsp.ir.values import SIDE_EFFECTS, Value
 
 _LATENCY = {"global": 300, "local": 300, "shared": 30, "constant": 30, "code": 30}
 _FENCES = frozenset({"library", "call", "branch"})  # nothing moves across these
+_NEVER_DELAYED = SIDE_EFFECTS | {"library"}
 ISSUE = 2
 
 
@@ -23,14 +25,15 @@ def _memory_class(value: Value) -> object:
 
 
 def latency(value: Value) -> int:
-    kind = value.op.kind
+    op = value.op
+    kind = op.kind
     if kind in ("load", "atomic"):
         return _LATENCY[space_of(value)]
     if kind == "texture":
         return 300
-    if kind in ("warp", "mma", "thread"):
+    if kind in ("warp", "mma", "thread") or (op.floating and value.size == 8):
         return 24
-    return 24 if value.op.floating and value.size == 8 else 2 + 2 * min(value.op.instructions, 20)
+    return 2 + 2 * op.instructions if op.instructions < 20 else 42
 
 
 def orderings(block: list[Instruction]) -> list[list[Instruction]]:
@@ -62,131 +65,128 @@ def orderings(block: list[Instruction]) -> list[list[Instruction]]:
     return found
 
 
-def frugal_order(block: list[Instruction], earlier: list[list[Instruction]], live_out: int) -> list[Instruction]:
+def frugal_order(block: list[Instruction], earlier: list[list[Instruction]], live_out: set[int]) -> list[Instruction]:
     """Source order, except that an instruction which would raise the pressure waits until it is needed."""
     checkpoint()
-    dying, live = [0] * len(block), live_out
-    for instruction in reversed(block):
-        dying[instruction.position] = instruction.uses & ~live
-        live = live & ~instruction.defines | instruction.uses
-    order: list[Instruction] = []
-    placed = bytearray(len(block))
-    waiting = 0  # words not yet produced
+    last_use = {word: instruction for instruction in block for word in instruction.uses}
+    dying: list[list[int]] = [[] for _ in block]
+    for word, instruction in last_use.items():
+        if word not in live_out:
+            dying[instruction.position].append(word)
+    placed: dict[Instruction, None] = {}  # in order
+    waiting: set[int] = set()  # words not yet produced
 
     def place(root: Instruction) -> None:
-        nonlocal waiting
-        stack = [root]
+        stack = [(root, iter(earlier[root.position]))]
         while stack:
-            top = stack[-1]
-            missing = [other for other in earlier[top.position] if not placed[other.position]]
-            if missing and not placed[top.position]:
-                stack += reversed(missing)
-            elif not placed[stack.pop().position]:
-                placed[top.position] = 1
-                waiting &= ~top.defines
-                order.append(top)
+            for other in stack[-1][1]:
+                if other not in placed:
+                    stack.append((other, iter(earlier[other.position])))
+                    break
+            else:
+                done = stack.pop()[0]
+                placed[done] = None
+                waiting.difference_update(done.defines)
 
-    for instruction in block:
-        kind = instruction.value.op.kind
-        freed = (dying[instruction.position] & ~waiting).bit_count()
-        if kind in SIDE_EFFECTS or kind == "library" or (freed and freed >= instruction.defines.bit_count()):
+    for instruction, ended in zip(block, dying, strict=True):
+        freed = len(ended) if waiting.isdisjoint(ended) else len(ended) - len(waiting.intersection(ended))
+        if (freed and freed >= len(instruction.defines)) or instruction.value.op.kind in _NEVER_DELAYED:
             place(instruction)
         else:
-            waiting |= instruction.defines
+            waiting.update(instruction.defines)
     for instruction in block:
-        if not placed[instruction.position]:
+        if instruction not in placed:
             place(instruction)
-    return order
+    return list(placed)
 
 
-def eager_order(block: list[Instruction], earlier: list[list[Instruction]]) -> list[Instruction]:
-    """List scheduling by critical path, between one fence and the next."""
-    order: list[Instruction] = []
-    start = 0
-    for instruction in block:
-        if instruction.value.op.kind in _FENCES:
-            order += _list_schedule(block, earlier, start, instruction.position)
-            order.append(instruction)
-            start = instruction.position + 1
-    return order + _list_schedule(block, earlier, start, len(block))
+class Timing:
+    """A block's dependences, each with the cycles that must pass, in both directions.
 
+    The schedulers' heaps hold `priority * size + position`, which compares much faster than a pair.
+    """
 
-def _list_schedule(
-    block: list[Instruction], earlier: list[list[Instruction]], start: int, end: int
-) -> list[Instruction]:
-    count = end - start
-    if count < 3:
-        return block[start:end]
-    checkpoint()
-    latencies = [latency(instruction.value) for instruction in block[start:end]]
-    followers: list[list[tuple[int, int]]] = [[] for _ in range(count)]
-    blockers, path = [0] * count, latencies.copy()
-    for at in range(count - 1, -1, -1):
-        operands = len(block[start + at].needs)
-        for number, other in enumerate(earlier[start + at]):
-            before = other.position - start
-            if before >= 0:
-                delay = latencies[before] if number < operands else ISSUE
-                followers[before].append((at, delay))
-                blockers[at] += 1
-                if path[at] + delay > path[before]:
-                    path[before] = path[at] + delay
-    ready_at = [0] * count
-    pending = [(0, at) for at in range(count) if not blockers[at]]
-    ready: list[tuple[int, int]] = []
-    order, clock = [], 0
-    while pending or ready:
-        if not ready:
-            clock = max(clock, pending[0][0])
-        while pending and pending[0][0] <= clock:
-            at = heappop(pending)[1]
-            heappush(ready, (-path[at], at))
-        at = heappop(ready)[1]
-        order.append(block[start + at])
-        for follower, delay in followers[at]:
-            if clock + delay > ready_at[follower]:
-                ready_at[follower] = clock + delay
-            blockers[follower] -= 1
-            if not blockers[follower]:
-                heappush(pending, (ready_at[follower], follower))
-        clock += ISSUE
-    return order
+    def __init__(self, block: list[Instruction], earlier: list[list[Instruction]]) -> None:
+        checkpoint()
+        self.block = block
+        self.fences = [each.position for each in block if each.value.op.kind in _FENCES]
+        self.latencies = latencies = [latency(each.value) for each in block]
+        self.leaders: list[list[tuple[int, int]]] = []
+        self.followers: list[list[tuple[int, int]]] = [[] for _ in block]
+        for instruction, others in zip(block, earlier, strict=True):
+            at, operands, leaders = instruction.position, len(instruction.needs), []
+            for other in others:
+                before = other.position
+                delay = latencies[before] if operands > 0 else ISSUE
+                operands -= 1
+                leaders.append((before, delay))
+                self.followers[before].append((at, delay))
+            self.leaders.append(leaders)
 
+    def eager_order(self) -> list[Instruction]:
+        """List scheduling by critical path, between one fence and the next."""
+        order: list[Instruction] = []
+        for fence, end in pairwise((-1, *self.fences, len(self.block))):
+            start = fence + 1
+            order += self.block[start:end] if end - start < 3 else self._by_critical_path(start, end)
+            order += self.block[end : end + 1]
+        return order
 
-def timely_order(block: list[Instruction], earlier: list[list[Instruction]]) -> list[Instruction]:
-    """List scheduling from the end: everything as late as it can be without making its users wait."""
-    blockers, due = [0] * len(block), [0] * len(block)
-    for others in earlier:
-        for other in others:
-            blockers[other.position] += 1
-    order: list[Instruction] = []
-    pending: list[tuple[int, int]] = []
-    clock, end = 0, len(block)
-
-    def place(at: int, fence: int) -> None:
-        order.append(block[at])
-        operands = len(block[at].needs)
-        for number, other in enumerate(earlier[at]):
-            before = other.position
-            when = clock + (latency(other.value) if number < operands else ISSUE)
-            if when > due[before]:
-                due[before] = when
-            blockers[before] -= 1
-            if not blockers[before] and before > fence:
-                heappush(pending, (due[before], before))
-
-    for fence in reversed([-1, *(each.position for each in block if each.value.op.kind in _FENCES)]):
-        pending += sorted((due[at], at) for at in range(fence + 1, end) if not blockers[at])
+    def _by_critical_path(self, start: int, end: int) -> list[Instruction]:
+        checkpoint()
+        size, followers = end - start, self.followers
+        path, blockers = self.latencies[start:end], [0] * size
+        for at in reversed(range(size)):
+            for follower, delay in followers[start + at]:
+                if follower < end:
+                    blockers[follower - start] += 1
+                    if path[follower - start] + delay > path[at]:
+                        path[at] = path[follower - start] + delay
+        ready_at, pending = [0] * size, [at for at in range(size) if not blockers[at]]
         ready: list[int] = []
-        while pending or ready:
-            if not ready:
-                clock = max(clock, pending[0][0])
-            while pending and pending[0][0] <= clock:
-                heappush(ready, -heappop(pending)[1])
-            place(-heappop(ready), fence)
+        order, clock = [], 0
+        for _ in range(size):
+            if not ready and pending[0] // size > clock:
+                clock = pending[0] // size
+            while pending and pending[0] // size <= clock:
+                at = heappop(pending) % size
+                heappush(ready, at - path[at] * size)
+            at = heappop(ready) % size + start
+            order.append(self.block[at])
+            for follower, delay in followers[at]:
+                if follower < end:
+                    at = follower - start
+                    if clock + delay > ready_at[at]:
+                        ready_at[at] = clock + delay
+                    blockers[at] -= 1
+                    if not blockers[at]:
+                        heappush(pending, ready_at[at] * size + at)
             clock += ISSUE
-        if fence >= 0:
-            place(fence, fence)
-        end = fence
-    order.reverse()
-    return order
+        return order
+
+    def timely_order(self) -> list[Instruction]:
+        """List scheduling from the end: everything as late as it can be without making its users wait."""
+        checkpoint()
+        size, leaders = len(self.block), self.leaders
+        blockers, due = list(map(len, self.followers)), [0] * size
+        order, clock = [], 0
+        for fence, end in reversed(list(pairwise((-1, *self.fences, size)))):
+            pending = sorted(due[at] * size + at for at in range(fence + 1, end) if not blockers[at])
+            ready: list[int] = []
+            for _ in range(max(fence, 0), end):
+                if not ready and pending and pending[0] // size > clock:
+                    clock = pending[0] // size
+                while pending and pending[0] // size <= clock:
+                    heappush(ready, -(heappop(pending) % size))
+                at = -heappop(ready) if ready else fence
+                order.append(self.block[at])
+                for before, delay in leaders[at]:
+                    if clock + delay > due[before]:
+                        due[before] = clock + delay
+                    blockers[before] -= 1
+                    if not blockers[before] and before > fence:
+                        heappush(pending, due[before] * size + before)
+                if at != fence:
+                    clock += ISSUE
+        order.reverse()
+        return order

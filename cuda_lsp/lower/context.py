@@ -21,7 +21,7 @@ from cuda_lsp.syntax import ast
 FUEL = 50_000  # past this, loops and calls are summarised
 MOST_STEPS = 120_000  # past this, the function is given up
 MOST_CALL_DEPTH = 200
-MOST_VALUES = 50_000  # live ones; the estimator's memory grows with their square
+MOST_VALUES = 50_000  # live ones
 # A device function is shown beside the kernels that inline it, so it repeats its large callees for less long.
 DEVICE_FUEL = 1_500
 LARGE_CALLEE = 200  # instructions

@@ -44,29 +44,28 @@ def machine_for(seed):
 
 def naive_live_out(machine):
     """Walk back from each use of each word until its definition."""
-    live = [0] * len(machine.blocks)
-    defined = [sum(instruction.defines for instruction in block) for block in machine.blocks]
+    live = [set() for _ in machine.blocks]
+    defined = [{word for instruction in block for word in instruction.defines} for block in machine.blocks]
     phis = [(block, value) for block in machine.graph.blocks for value in block.values if value.op.kind == "phi"]
     for block, phi in phis:
-        defined[block.index] |= machine.masks[phi]
+        defined[block.index].update(machine.words[phi])
 
     def used_at_end(block, word):
-        if not live[block.index] & word:
-            live[block.index] |= word
+        if word not in live[block.index]:
+            live[block.index].add(word)
             used_in(block, word)
 
     def used_in(block, word):
-        for predecessor in () if defined[block.index] & word else block.predecessors:
+        for predecessor in () if word in defined[block.index] else block.predecessors:
             used_at_end(predecessor, word)
 
-    for word in (1 << bit for bit in range(machine.words)):
-        for block, instructions in zip(machine.graph.blocks, machine.blocks, strict=True):
-            if any(instruction.uses & word for instruction in instructions):
-                used_in(block, word)
-        for block, phi in phis:
-            for predecessor, arg in zip(block.predecessors, phi.args, strict=True):
-                if type(arg) is Value and machine.masks.get(arg, 0) & word:
-                    used_at_end(predecessor, word)
+    for block, instructions in zip(machine.graph.blocks, machine.blocks, strict=True):
+        for word in (word for instruction in instructions for word in instruction.uses):
+            used_in(block, word)
+    for block, phi in phis:
+        for predecessor, arg in zip(block.predecessors, phi.args, strict=True):
+            for word in machine.words.get(arg, ()) if type(arg) is Value else ():
+                used_at_end(predecessor, word)
     return live, defined
 
 
@@ -75,7 +74,7 @@ def test_liveness_agrees_with_a_walk_from_each_use(seed):
     machine = machine_for(seed)
     expected, defined = naive_live_out(machine)
     assert liveness.live_out(machine) == expected
-    assert expected[0] & ~defined[0] == 0, "a value is used on a path that does not define it"
+    assert expected[0] <= defined[0], "a value is used on a path that does not define it"
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -83,9 +82,9 @@ def test_every_schedule_is_a_legal_order_of_the_same_instructions(seed):
     machine = machine_for(seed)
     for block, live in zip(machine.blocks, liveness.live_out(machine), strict=True):
         earlier = schedule.orderings(block)
-        eager, timely = schedule.eager_order(block, earlier), schedule.timely_order(block, earlier)
-        for order in (schedule.frugal_order(block, earlier, live), eager, timely):
+        timing = schedule.Timing(block, earlier)
+        for order in (schedule.frugal_order(block, earlier, live), timing.eager_order(), timing.timely_order()):
             assert sorted(instruction.position for instruction in order) == list(range(len(block)))
             assert all(order.index(other) < order.index(each) for each in block for other in earlier[each.position])
-            if order:
-                assert liveness.peak(order, live) == max(liveness.pressures(order, live))[0]
+            during = [liveness.live_during(at, order, live) for at in range(len(order))]
+            assert liveness.pressures(order, live) == [len(words) for words in during]
