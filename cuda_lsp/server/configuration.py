@@ -24,6 +24,7 @@ class Configuration:
         self._pulled: dict[str | None, dict[str, Any]] = {}  # by folder URI
         folders = optional(initialize, "workspaceFolders", list) or [{"uri": optional(initialize, "rootUri", str)}]
         self._folders = _paths(folders)
+        self.indexes = True
 
     @property
     def first_folder(self) -> str:
@@ -50,7 +51,7 @@ class Configuration:
     def message(self, client: ClientFeatures) -> Configure:
         everywhere = self._pulled.get(None, self._pushed)
         folders = {path: self._given(self._pulled.get(uri, everywhere)) for uri, path in self._folders.items()}
-        return Configure(client.encoding, client.report, self._given(everywhere), folders)
+        return Configure(client.encoding, client.report, self._given(everywhere), folders, self.indexes)
 
     def _given(self, section: dict[str, Any]) -> dict[str, Any]:
         """Editors send every setting that they know of, with an empty value for those that the user left alone."""

@@ -103,6 +103,11 @@ class Document:
         if snapshot.revision == self.revision:
             self._current.set()
 
+    def give_up(self) -> None:
+        """No report will come for this text."""
+        self.view, self._drift = View(delta.EMPTY), None
+        self._current.set()
+
     def worker_lost(self) -> None:
         self._delivered.set()
 

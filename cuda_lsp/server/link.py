@@ -1,4 +1,4 @@
-"""The server's end of the worker. Nothing here blocks the event loop, and a worker that dies is replaced."""
+"""The server's end of the worker. Nothing here blocks the event loop, and a worker that dies or hangs is replaced."""
 
 import asyncio
 import itertools
@@ -11,9 +11,10 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, cast
 
-from cuda_lsp.server.messages import Answer, Ask, FromWorker, ToWorker, Withdraw
+from cuda_lsp.server.messages import Alive, Answer, Ask, FromWorker, ToWorker, Withdraw
 from cuda_lsp.server.rpc import RequestFailed
 from cuda_lsp.server.streams import Process, read_objects, send_object, spawn_worker
+from cuda_lsp.server.watchdog import CHECK_INTERVAL, Watchdog
 
 _GRACE = 3.0  # seconds for a worker to end its compilers before it is killed
 _HEALTHY_AFTER = 30.0
@@ -26,10 +27,13 @@ class WorkerLink:
         self,
         process: Process,
         on_message: Callable[[FromWorker], None],
-        on_death: Callable[[], None],
+        on_death: Callable[[Alive | None, str | None], None],
         on_restart: Callable[[], None],
     ) -> None:
-        """What is sent between a death and the restart is lost, so `on_restart` must send the whole state."""
+        """What is sent between a death and the restart is lost, so `on_restart` must send the whole state.
+
+        `on_death` is told what the worker had in hand and, if it was we who ended it, why.
+        """
         self._on_message, self._on_death, self._on_restart = on_message, on_death, on_restart
         self._loop = asyncio.get_running_loop()
         self._tickets = itertools.count()
@@ -37,6 +41,7 @@ class WorkerLink:
         self._deaths_in_a_row = 0
         self._stopped = False
         self._attach(process)
+        self._watch()
 
     def send(self, message: ToWorker) -> None:
         self._outbox.put(message)
@@ -62,6 +67,8 @@ class WorkerLink:
 
     def _attach(self, process: Process) -> None:
         self._process, self._started = process, time.monotonic()
+        self._watchdog = Watchdog()
+        self._fault: str | None = None
         self._outbox: SimpleQueue[ToWorker | None] = SimpleQueue()
         Thread(target=_write, args=(process, self._outbox), daemon=True).start()
         Thread(target=self._read, args=(process, self._outbox), daemon=True).start()
@@ -75,8 +82,16 @@ class WorkerLink:
             outbox.put(None)
             self._loop.call_soon_threadsafe(self._died, _reap(process))
 
+    def _watch(self) -> None:
+        self._loop.call_later(CHECK_INTERVAL, self._watch)
+        if self._process.returncode is None and not self._fault and (fault := self._watchdog.fault()):
+            self._fault = fault
+            self._process.kill()
+
     def _receive(self, message: FromWorker) -> None:
-        if not isinstance(message, Answer):
+        if isinstance(message, Alive):
+            self._watchdog.hear(message)
+        elif not isinstance(message, Answer):
             self._on_message(message)
         elif (answer := self._asked.get(message.ticket)) and not answer.done():
             if message.error is None:
@@ -85,12 +100,12 @@ class WorkerLink:
                 answer.set_exception(RequestFailed(message.error))
 
     def _died(self, status: int) -> None:
-        _log.warning("the analysis process ended with status %d; starting another", status)
+        _log.warning("the analysis process %s; starting another", self._fault or f"ended with status {status}")
         if time.monotonic() - self._started > _HEALTHY_AFTER:
             self._deaths_in_a_row = 0
         delay = _RESTART_DELAYS[min(self._deaths_in_a_row, len(_RESTART_DELAYS) - 1)]
         self._deaths_in_a_row += 1
-        self._on_death()
+        self._on_death(self._watchdog.last, self._fault)
         self._loop.call_later(delay, self._restart)
 
     def _restart(self) -> None:

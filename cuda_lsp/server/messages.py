@@ -11,6 +11,7 @@ class Configure(NamedTuple):
     wants_report: bool
     options: Mapping[str, Any]  # the editor's settings, for files outside every folder
     folders: Mapping[str, Mapping[str, Any]]  # and those of each workspace folder
+    indexes: bool = True  # whether to read the folders ahead of need
 
 
 class Update(NamedTuple):
@@ -58,6 +59,14 @@ ToWorker = Configure | Update | Save | Close | DiskChanged | Cursor | Ask | With
 # From the worker.
 
 
+class Alive(NamedTuple):
+    """See watchdog.py."""
+
+    process_id: int  # on Windows, the process that the server started may only be a launcher
+    key: int | None  # of the document in hand
+    revision: int | None
+
+
 class Published(NamedTuple):
     """Notifications, framed and ready for the editor. The `Snapshot` that goes with them follows at once."""
 
@@ -96,4 +105,4 @@ class Answer(NamedTuple):
     error: str | None = None
 
 
-FromWorker = Published | Snapshot | Outdated | Notify | Indexing | Answer
+FromWorker = Alive | Published | Snapshot | Outdated | Notify | Indexing | Answer

@@ -25,6 +25,7 @@ from cuda_lsp.server.compiling import CompileThread
 from cuda_lsp.server.notices import Notices
 from cuda_lsp.server.publisher import Publisher
 from cuda_lsp.server.warm_up import warm_up
+from cuda_lsp.server.watchdog import Pulse
 from cuda_lsp.text import Span
 from cuda_lsp.workspace import Cancelled, Problem, Refused, Workspace
 
@@ -70,6 +71,7 @@ class Scheduler:
         self._compiler = CompileThread(self._inbox.put)
         self._notices = Notices(send)
         self._collector = Collector()
+        self._pulse = Pulse(send)
         self._client = messages.Configure("utf-16", False, {}, {})
         self._setting_problems: list[Problem] = []
         self._files: dict[int, _File] = {}  # the last edited last
@@ -94,6 +96,7 @@ class Scheduler:
     def run(self) -> None:
         while True:
             self._collector.relax()
+            self._pulse.begin(None)
             self._interrupted.clear()
             now = time.monotonic()
             due, step = min(self._steps(), key=lambda step: max(step[0], now))
@@ -112,7 +115,7 @@ class Scheduler:
             for file in reversed(self._files.values()):
                 for phase, due, work in wanted if file.todo else ():
                     if phase in file.todo:
-                        yield due, partial(_perform, file, phase, work)
+                        yield due, partial(self._perform, file, phase, work)
 
         yield from phases((Phase.ANALYSE, 0, self._analyse))
         yield max(short, self._next_check), self._check
@@ -139,7 +142,7 @@ class Scheduler:
             case messages.Configure(options=options, folders=folders):
                 self._client = message
                 self._setting_problems = self._workspace.configure(options, folders)
-                self._next_check, self._indexing = 0, True
+                self._next_check, self._indexing = 0, message.indexes
                 for each in self._files.values():
                     each.todo.add(Phase.COMPILE)
             case messages.DiskChanged(paths):
@@ -180,6 +183,19 @@ class Scheduler:
 
     # The phases.
 
+    def _perform(self, file: _File, phase: Phase, work: Callable[[_File], None]) -> None:
+        """A phase that fails is not tried again until something changes."""
+        self._pulse.begin(file.update)
+        file.todo.discard(phase)
+        try:
+            work(file)
+        except Cancelled:
+            file.todo.add(phase)
+
+    def _is_cancelled(self) -> bool:
+        self._pulse.beat()
+        return self._interrupted.is_set()
+
     def _analyse(self, file: _File) -> None:
         self._collector.hurry()
         self._report(file)
@@ -194,7 +210,7 @@ class Scheduler:
     def _report(self, file: _File) -> None:
         path, file.report = file.update.path, None
         try:
-            file.report = self._workspace.report(path, self._interrupted.is_set)
+            file.report = self._workspace.report(path, self._is_cancelled)
         except Cancelled:
             raise
         except Refused as refusal:
@@ -219,13 +235,13 @@ class Scheduler:
         self._notices.show([*self._setting_problems, *(found for each in configurations for found in each.problems)])
 
     def _link(self, file: _File) -> None:
-        if file.report and self._workspace.link(file.update.path, self._interrupted.is_set):
+        if file.report and self._workspace.link(file.update.path, self._is_cancelled):
             self._compiler.cancel(file)
             file.todo |= {Phase.REPORT, Phase.COMPILE_EDIT}
 
     def _price(self, file: _File) -> None:
         if file.report and any(diagnostic.fixes for diagnostic in file.report.diagnostics):
-            self._publish(file, self._workspace.price(file.report, self._interrupted.is_set))
+            self._publish(file, self._workspace.price(file.report, self._is_cancelled))
 
     def _compile(self, file: _File, typing: bool) -> None:
         file.todo -= {Phase.COMPILE_EDIT}
@@ -314,15 +330,6 @@ class Scheduler:
         if not isinstance(error, answers.Unanswerable | Cancelled):
             _log.error("could not answer %s", ask.question, exc_info=error)
         self._send(messages.Answer(ask.ticket, error=str(error) or repr(error)))
-
-
-def _perform(file: _File, phase: Phase, work: Callable[[_File], None]) -> None:
-    """A phase that fails is not tried again until something changes."""
-    file.todo.discard(phase)
-    try:
-        work(file)
-    except Cancelled:
-        file.todo.add(phase)
 
 
 def _guarded(work: Callable[[], None]) -> None:

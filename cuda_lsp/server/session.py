@@ -12,14 +12,17 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from cuda_lsp.report import Diagnostic
 from cuda_lsp.server import messages
 from cuda_lsp.server.client import ClientFeatures
 from cuda_lsp.server.configuration import Configuration, local_path
 from cuda_lsp.server.document import Document
 from cuda_lsp.server.link import WorkerLink
+from cuda_lsp.server.positions import Locations, diagnostic_json
 from cuda_lsp.server.progress import IndexingProgress
 from cuda_lsp.server.rpc import Connection, field, optional
 from cuda_lsp.server.streams import Process
+from cuda_lsp.text import Span
 
 _WATCHED = ("**/*.{cu,cuh,h,hh,hpp,hxx,inc,inl,rsp}", "**/.cuda-lsp.toml", "**/compile_commands.json")
 _SETTINGS_PATIENCE = 1.0
@@ -179,18 +182,35 @@ class Session:
                 if self._progress:
                     self.start_task(self._progress.show(done, total))
 
-    def _on_death(self) -> None:
+    def _on_death(self, last: messages.Alive | None, fault: str | None) -> None:
+        """A text that hangs the worker, or keeps killing it, must not stop the others."""
         self._on_message(messages.Indexing(0, 0))
         for document in self.documents.values():
             document.worker_lost()
-        # The worker takes the last edited first. A text that keeps killing it must not stop the others.
-        waiting = [each for each in self.documents.values() if each.outdated and each.crashes < _MOST_CRASHES]
-        if waiting:
-            suspect = waiting[-1]
-            suspect.crashes += 1
-            if suspect.crashes == _MOST_CRASHES:
-                text = f"cuda-lsp crashed on {PurePath(suspect.path).name}, and will try again after the next edit."
-                self._connection.notify(types.WINDOW_SHOW_MESSAGE, {"type": types.MessageType.Error, "message": text})
+        if last and last.key is not None:
+            suspect = self._by_key.get(last.key)
+            if suspect and suspect.revision == last.revision:
+                self._blame(suspect, fault)
+        elif fault:
+            self._configuration.indexes = False  # the only long work that is for no document
+        elif waiting := [each for each in self.documents.values() if each.outdated]:
+            self._blame(waiting[-1], None)  # the worker takes the last edited first
+
+    def _blame(self, document: Document, fault: str | None) -> None:
+        document.crashes = _MOST_CRASHES if fault else document.crashes + 1
+        if document.crashes < _MOST_CRASHES:
+            return
+        document.give_up()
+        name = PurePath(document.path).name
+        text = f"cuda-lsp {fault or 'crashed'} on {name}, and will try again after the next edit."
+        self._connection.notify(types.WINDOW_SHOW_MESSAGE, {"type": types.MessageType.Error, "message": text})
+        note = Diagnostic("", "information", Span(document.path, 1, 1, 1, 1), f"Not analysed: {text}")
+        about = {"uri": document.uri, "version": document.version}
+        diagnostics = [diagnostic_json(note, Locations({}, {}, self.client.encoding))]
+        self._connection.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, about | {"diagnostics": diagnostics})
+        if self.client.report:
+            self._connection.notify("cudaLsp/report", about | {"functions": []})
+        self._refresh_soon()
 
     def _refresh_soon(self) -> None:
         def refresh() -> None:

@@ -1,13 +1,13 @@
 """What a faulty client, a crash or a sudden end must not do. pytest-lsp's client is too polite to try."""
 
 import json
+import os
 import subprocess
 import sys
 
 import psutil
 import pytest
 
-from benchmarks.latency import many_kernels
 from benchmarks.stdio_client import PATIENCE, StdioClient, wait_for
 from cuda_lsp.server.streams import frame
 from tests.protocol.editor import HEAVY_RING, LAUNCH, RING
@@ -131,21 +131,56 @@ def test_a_killed_worker_is_replaced_and_catches_up(client, tmp_path):
     assert lens["command"]["title"].endswith("0% · sm_86")
 
 
-def test_a_text_that_keeps_killing_the_worker_is_set_aside_until_it_is_edited(client, tmp_path):
-    client.edit(other := tmp_path / "other.cu", RING)
-    client.put(path := tmp_path / "fatal.cu", many_kernels(500))
-    client.request("textDocument/hover", NOWHERE)
-    killed = []
-    for _ in range(3):
-        (worker,) = wait_for(lambda: [process for process in client.family()[1:] if process not in killed])
-        worker.kill()
-        killed.append(worker)
-    shown = client.receive(lambda message: message.get("method") == "window/showMessage")
-    assert "fatal.cu" in shown["params"]["message"]
-    client.edit(other, HEAVY_RING)
-    assert not client.is_current(path)
-    client.edit(path, HEAVY_RING + LAUNCH)
-    assert codes(client, path) == ["launch-registers"]
+# Loaded by the server and by each worker. A text that names a fault has it in the given phase.
+FAULTY = """
+import os, re, threading
+from cuda_lsp.server import watchdog
+from cuda_lsp.workspace import Workspace
+
+watchdog.CHECK_INTERVAL, watchdog.{limit} = 0.05, {value}
+sound = Workspace.{phase}
+
+def faulty(self, path, *rest):
+    if "LOOP" in self.text(path):
+        re.match("(a+)+b", "a" * 99)
+    if "CRASH" in self.text(path):
+        os._exit(3)
+    if "HOARD" in self.text(path):
+        hoard = b"x" * 300_000_000
+        threading.Event().wait()
+    return sound(self, path, *rest)
+
+Workspace.{phase} = faulty
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "phase", "limit", "value", "said"),
+    [
+        ("LOOP", "report", "MOST_SILENT_SECONDS", 2, "was stuck for 2 s on bad.cu"),
+        ("CRASH", "link", "MOST_GIGABYTES", 3, "crashed on bad.cu"),
+        ("HOARD", "link", "MOST_GIGABYTES", 0.25, "took over 0.25 GB of memory on bad.cu"),
+    ],
+)
+def test_a_text_that_hangs_or_kills_the_worker_is_set_aside_until_it_is_edited(
+    tmp_path, monkeypatch, fault, phase, limit, value, said
+):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY.format(phase=phase, limit=limit, value=value))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    good, bad = tmp_path / "good.cu", tmp_path / "bad.cu"
+    with StdioClient().initialize() as client:
+        client.edit(good, RING)
+        client.put(bad, f"// {fault}\n{RING}")
+        client.receive(lambda message: message.get("method") == "window/showMessage")
+        client.edit(good, HEAVY_RING + LAUNCH)
+        (note,) = client.diagnostics[bad.as_uri()]
+        assert said in note["message"]
+        assert client.functions[bad.as_uri()] == []
+        assert codes(client, good) == ["launch-registers"]
+        family = client.family()
+        client.edit(bad, HEAVY_RING + LAUNCH)
+        assert codes(client, bad) == ["launch-registers"]
+        assert client.family() == family
 
 
 def test_the_order_of_the_lifecycle_and_capabilities_from_the_future(tmp_path):
