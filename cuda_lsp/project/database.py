@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cuda_lsp.project.disk import MAX_DATABASE_BYTES, closeness, identity, read_text
-from cuda_lsp.project.flags import absolute, is_windows_path, read_flags, split_command
+from cuda_lsp.project.flags import absolute, is_glued, is_windows_path, read_flags, split_command
 from cuda_lsp.project.layers import Layer
 from cuda_lsp.project.problem import Broken, Problem
 
@@ -33,7 +33,8 @@ class Entry:
             except ValueError as error:
                 return layer, [str(error).lower()]
         clang = any(_CLANG.search(word) for word in words[:2] if not word.startswith("-"))  # perhaps after ccache
-        return layer, read_flags(words[1:], layer, self.directory, clang=clang, read=read)
+        flags = words if words and is_glued(words[0]) else words[1:]  # then it is more than the compiler's name
+        return layer, read_flags(flags, layer, self.directory, clang=clang, read=read)
 
 
 class Database:

@@ -72,7 +72,9 @@ _DRAFT_STANDARDS = {"0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26, 
 _CURRENT = [capability for capability in CAPABILITIES if capability >= 75 and capability not in (101, 107)]
 _TARGET_SETS = {"all": _CURRENT, "all-major": [_CURRENT[0], *(c for c in _CURRENT if c % 10 == 0)]}
 
-_WINDOWS_WORD = re.compile(r'(?:\\\\|\\"|"(?:\\\\|\\"|[^"])*"?|[^\s"])+')
+_WINDOWS_WORD = re.compile(r'(?:\\\\|\\"|"(?:\\\\|\\"|[^"])*"?|[^ \t\r\n"])+')
+_NO_BREAK = "[\u00a0\u2007\u202f]"
+_GLUED = re.compile(rf"{_NO_BREAK}(?:-|$)|^(?:-[A-Z]|--?[a-z-]+|-D\w+(?:=\w*)?)?{_NO_BREAK}")
 _LIST_ITEM = re.compile(r'(?:\\,|"[^"]*"|[^,])+')
 
 
@@ -86,6 +88,11 @@ def split_command(command: str, *, windows: bool = os.name == "nt") -> list[str]
         return "\\" * pairs + '"' * escaped
 
     return [re.sub(r'(\\*)"', unquote, word) for word in _WINDOWS_WORD.findall(command)]
+
+
+def is_glued(word: str) -> bool:
+    """Whether a no-break space, as from a web page, stands where a space was meant. One inside a path is fine."""
+    return _GLUED.search(word) is not None
 
 
 def is_windows_path(path: str) -> bool:
@@ -132,6 +139,8 @@ class _Reader:
         while self.words:
             word = self.words.popleft()
             try:
+                if is_glued(word):
+                    raise ValueError("it holds a no-break space, which does not separate flags")
                 self.flag(word)
             except (ValueError, Refused) as error:
                 self.faults.append(f"{word}: {error}")

@@ -136,3 +136,17 @@ def test_a_bad_value_costs_only_its_flag(tmp_path, flags, cause):
     settings, (fault,) = read(f"nvcc -G {flags}", tmp_path)
     assert settings == Settings(debug=True)
     assert cause in fault
+
+
+@pytest.mark.parametrize("folder", ["/b", "C:\\b"])
+@pytest.mark.parametrize(
+    "command", ["nvcc~-G~a.cu", "nvcc -Iinc~-G", "nvcc -arch~sm_86", "nvcc ~-G", "nvcc -DN=4~a.cu"]
+)
+def test_a_no_break_space_between_flags_is_named(folder, command):
+    settings, (fault,) = read(command.replace("~", "\u00a0"), folder)
+    assert settings == Settings()
+    assert "no-break space" in fault
+
+
+def test_a_no_break_space_in_a_path_is_part_of_it():
+    assert settings_of("nvcc -I/my\u00a0headers").include == ("/my\u00a0headers",)
