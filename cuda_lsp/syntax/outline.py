@@ -106,7 +106,7 @@ def opens_function_at(tokens: Sequence[str], first: int, brace: int) -> bool:
 
 def opens_function(head: Sequence[str]) -> bool:
     """Whether a `{` after these tokens opens a function's body."""
-    if "(" not in head:
+    if "(" not in head or ("requires" in head and _opens_requirements(head)):
         return False
     outer = []
     for _, token in _outer(head):
@@ -121,6 +121,15 @@ def opens_function(head: Sequence[str]) -> bool:
             return "(" in outer[parameters + 1 :]
         return ":" not in outer[:parameters]
     return ":" not in outer or head[-1] in (")", "}", "...")  # else it initialises a member
+
+
+def _opens_requirements(head: Sequence[str]) -> bool:
+    """As after `requires requires (T x)`."""
+    index = max(index for index, token in enumerate(head) if token == "requires")
+    if index == len(head) - 1:
+        return True
+    is_operand = head[index - 1] == "requires" or (head[index - 1] in ("&&", "||") and "requires" in head[:index])
+    return is_operand and head[index + 1] == "(" and after_group(head, index + 1) == len(head)
 
 
 def declared_names(tokens: Sequence[str]) -> frozenset[str]:

@@ -42,6 +42,8 @@ class Parser(Statements):
                 first += 1
             elif texts[first] in _ACCESS and texts[first + 1] == ":":
                 first += 2
+            elif texts[first : first + 2] == ["catch", "("]:  # of a function's `try` block
+                first = self.phrase.after(self.phrase.after(first + 1))
             elif (end := self._after_macro(first, stop)) > first:
                 first = end
             else:
@@ -61,7 +63,7 @@ class Parser(Statements):
             return first
         if texts[first + 1] == "(" and texts[first + 2] not in ("*", "&"):
             end = self.phrase.after(first + 1)
-            begins = texts[end].isidentifier() and texts[end] not in ("const", "noexcept", "try")
+            begins = texts[end].isidentifier() and texts[end] not in ("const", "noexcept", "try", "requires")
             if end >= stop or begins or (texts[end] == ";" and not first):
                 return end
         elif spelled_as_macro(texts[first]):

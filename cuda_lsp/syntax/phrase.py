@@ -97,7 +97,7 @@ class Phrase:
     def after_attribute(self, index: int) -> int:
         """The index after an attribute or pragma; `index` if none starts there."""
         text = self.texts[index]
-        if text in ATTRIBUTES:
+        if text in ATTRIBUTES or text == "explicit":
             return self.after(index + 1) if self.texts[index + 1] == "(" else index + 1
         if text == "[" and self.texts[index + 1] == "[" and self.after(index + 1) == self.partners[index]:
             return self.after(index)
@@ -106,7 +106,7 @@ class Phrase:
     def after_decorations(self, index: int) -> int:
         """The index after any specifiers and attributes."""
         while True:
-            following = index + 1 if self.texts[index] in SPECIFIERS else self.after_attribute(index)
+            following = max(self.after_attribute(index), index + (self.texts[index] in SPECIFIERS))
             if following == index:
                 return index
             index = following

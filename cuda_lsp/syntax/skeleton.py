@@ -179,6 +179,10 @@ class Skeleton:
         following = phrase.texts[stop]
         if following == "::" and phrase.texts[stop + 1] == "*":  # a pointer to a member is a pointer
             return stop + 1
+        if following == "auto":  # a concept
+            return stop
+        if stop == index and phrase.texts[index + 1] in ("new", "delete"):
+            return index + 1
         if stop == index:
             return self._add("@", index, index + 1)
         if phrase.texts[index] == "typeid" and following == "(":
@@ -231,7 +235,7 @@ class Skeleton:
             return self._colon(index)
         if text[-1] == '"':
             stop = index + 1
-            while texts[stop][-1:] == '"' or self._is_format_macro(stop):
+            while texts[stop][-1:] == '"' or self._joins_string(stop):
                 stop += 1
             return self._add("0", index, stop)
         if text == "...":
@@ -249,6 +253,8 @@ class Skeleton:
 
     def _keyword(self, index: int, text: str) -> int:
         phrase, texts = self.phrase, self.phrase.texts
+        if text == "noexcept" and texts[index + 1] != "(" and self.words[-1] == ")":  # in a function's type
+            return index + 1
         if text in SIZE_OPERATORS or text == "noexcept":
             group = index + 1 + (texts[index + 1] == "...")
             if texts[group] == "(" and texts[phrase.after(group)] not in ("[", ".", "->"):
@@ -273,10 +279,10 @@ class Skeleton:
     def _may_fold(self, index: int) -> bool:
         return self.form not in (Form.PARAMETERS, Form.TYPE) and self.phrase.texts[index + 1] not in self.phrase.names
 
-    def _is_format_macro(self, index: int) -> bool:
-        """As in `"%" PRIu64 "\\n"`."""
+    def _joins_string(self, index: int) -> bool:
+        """As in `"%" PRIu64 "\\n"`; or else a literal's suffix."""
         text = self.phrase.texts[index]
-        return text in self.phrase.names and (text.startswith("PRI") or spelled_as_macro(text))
+        return text in self.phrase.names and (text.startswith(("PRI", "_")) or spelled_as_macro(text))
 
     def _parenthesis(self, index: int) -> int:
         """`(T) - x` is a cast; `(a) - x`, `(a[i]) - x` and `(f(a)) - x` are not."""
@@ -309,7 +315,9 @@ class Skeleton:
     def _colon(self, index: int) -> int:
         """A bit-field is shown as if its width were its value."""
         if not self._has_bit_fields:
-            return self._add(":", index, index + 1)
+            is_last_label = self.phrase.texts[index + 1] == "}" and self.words[-2:-1] in ([";"], ["{"], ["}"])
+            self._add(":", index, index + 1)
+            return self._add(";", index + 1, index + 1) if is_last_label else index + 1
         if self.words[-1] in ("int", ",") or self.words[-2:] == ["const", "x"]:
             self._add("x", index, index)
         return self._add("=", index, index + 1)
@@ -324,6 +332,8 @@ class Skeleton:
             if self.words[-1] == "]":
                 self._add("=", index, index)
             return self._add("0", index, closer + 1)
+        if self.words[-3:] in (["{", ".", "x"], [",", ".", "x"]):  # `{.x{1}}`
+            self._add("=", index, index)
         return self._add("{", index, index + 1)
 
     def _type(self, index: int) -> int:
@@ -351,6 +361,8 @@ class Skeleton:
     def _after_lambda(self, index: int) -> int | None:
         phrase, texts = self.phrase, self.phrase.texts
         if self.words[-1] in ("x", "int", "]", "0") or (self.words[-1] == ")" and texts[index + 1] not in "&="):
+            return None
+        if texts[index - 2] == "auto" and texts[index - 1] in ("&", "&&"):  # a structured binding
             return None
         following = phrase.after(index)
         if (
