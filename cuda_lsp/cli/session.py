@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from cuda_lsp.budget import never
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.project.index import is_header
 from cuda_lsp.report import Report
@@ -51,7 +52,7 @@ class Session:
             self.workspace.link(path)
             report = self.workspace.report(path)
             if job := self.workspace.compile_job(path, pressure=pressure):
-                warnings += job(lambda: False)
+                warnings += job(never)
                 report = self.workspace.report(path)
             return Checked(self.workspace.price(report), configuration, tuple(warnings))
         finally:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 
+from cuda_lsp.budget import never
 from cuda_lsp.cli.failure import Failure
 from cuda_lsp.cli.gates import kernels_of, matches
 from cuda_lsp.cli.layout import inert, open_console, print_table
@@ -28,7 +29,7 @@ def sweep(path: str, pattern: str, options: Mapping[str, object], caps: Sequence
                 job = session.workspace.sweep_job(path, kernel, target, caps=caps, block_size=block_size)
                 try:
                     with status.status(inert(f"Compiling {kernel.instance} for {target}")):
-                        result = job(lambda: False)
+                        result = job(never)
                 except Unavailable as error:
                     raise Failure(f"{kernel.instance} on {target}: {error}") from error
                 _print(console, result)

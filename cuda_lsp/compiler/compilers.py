@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cuda_lsp.budget import never
 from cuda_lsp.compiler.backend import Builds, Compiler, Job
 from cuda_lsp.compiler.cache import Cache
 from cuda_lsp.compiler.discover import find_nvcc, find_program, nvrtc_version
@@ -73,7 +74,7 @@ class Compilers:
         typing: bool = False,
         pressure: bool = True,
         context: str | None = None,
-        cancelled: Callable[[], bool] = lambda: False,
+        cancelled: Callable[[], bool] = never,
     ) -> Measurements:
         """Compile the kernels of an unconfirmed report, from `report.sources`, for each of its targets.
 
@@ -108,7 +109,7 @@ class Compilers:
         return self.add_pressure(report, measurements, cancelled=cancelled) if pressure else measurements
 
     def add_pressure(
-        self, report: Report, measurements: Measurements, *, cancelled: Callable[[], bool] = lambda: False
+        self, report: Report, measurements: Measurements, *, cancelled: Callable[[], bool] = never
     ) -> Measurements:
         """Add each line's live registers to the measurements of this text. The same object if there is nothing new."""
         lacking = {
@@ -138,7 +139,7 @@ class Compilers:
         caps: Sequence[int] = (),
         block_size: int | None = None,
         context: str | None = None,
-        cancelled: Callable[[], bool] = lambda: False,
+        cancelled: Callable[[], bool] = never,
     ) -> Sweep:
         """Compile one kernel as written and under each register cap. Raises `Unavailable` with the reason.
 
