@@ -187,6 +187,15 @@ class Function:
 
 
 @dataclass(frozen=True, slots=True)
+class Guess:
+    """An `#if` that took a macro for undefined, though a header that was not found may define it."""
+
+    macro: str
+    header: str
+    condition: Span
+
+
+@dataclass(frozen=True, slots=True)
 class Launch:
     """A launch as one path through the host code makes it. One span may have several."""
 
@@ -208,6 +217,7 @@ class Launch:
     guard: Literal["none", "condition", "capability", "limit"] = "none"
     is_broken: bool = False  # the function that holds it does not wholly parse, so an assignment may have been missed
     stopper: str | None = None  # an unseen function that a failed check calls first, and that may not return
+    guess: Guess | None = None  # that its sizes or its kernel's template arguments rest on
     on_device: bool = False
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
@@ -264,6 +274,7 @@ class Report:
     allocations: tuple[Allocation, ...] = ()
     notes: tuple[Note, ...] = ()
     missing_headers: tuple[str, ...] = ()  # quoted includes that were not found
+    guesses: Mapping[str, Guess] = field(default_factory=dict)  # that a kernel's code rests on, by its name
     sources: Mapping[str, str] = field(default_factory=dict)  # the text of this file and of each header read
     foreign: tuple[Function, ...] = ()  # kernels that this file launches and another defines
     diagnostics: tuple[Diagnostic, ...] = ()

@@ -18,6 +18,7 @@ from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax import Item, Reader, Unit
 from cuda_lsp.syntax import Options as SyntaxOptions
+from cuda_lsp.syntax.guesses import Guesses
 from cuda_lsp.text import Span
 
 Read = Callable[[str], str | None]
@@ -113,7 +114,10 @@ class _File:
         self._others = {key: view for key, view in self._others.items() if view is host or view in views}
         held = {instance for _, _, outcome in outcomes for instance in outcome.held}
         catalog.update(_shares(outcomes), views, held)
-        launched = guarded(partial(launches.launches, host.unit, host.findings, catalog.kernels(), self._launches))
+        guesses = {unit: Guesses(unit) for unit in {first.unit, host.unit}}
+        launched = guarded(
+            partial(launches.launches, host.unit, host.findings, catalog.kernels(), self._launches, guesses[host.unit])
+        )
         host_notes = _searches_given_up(host)
         if isinstance(launched, Failure):
             host_notes.append(Note(Span(path, 1, 1, 1, 1), f"Launches are not checked: {launched.reason}."))
@@ -134,6 +138,7 @@ class _File:
             allocations=tuple(launches.allocations(host.unit, host.findings)),
             notes=tuple(dict.fromkeys(notes)),
             missing_headers=tuple(dict.fromkeys(name for unit in units.values() for name in unit.missing_headers)),
+            guesses=launches.guessed_kernels(guesses[first.unit]),
             sources={name: source for unit in units.values() for name, source in unit.sources.items()},
         )
 

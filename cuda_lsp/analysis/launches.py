@@ -8,10 +8,12 @@ from cuda_lsp.analysis.describe import argument
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.findings import Finding, Guard, HostCall, HostLaunch, OptIn
 from cuda_lsp.lower.guards import GUARDS, strongest
-from cuda_lsp.report import Allocation, Function, Launch
+from cuda_lsp.report import Allocation, Function, Guess, Launch
 from cuda_lsp.syntax import Item, Unit, ast
+from cuda_lsp.syntax.guesses import Guesses
 
 Described = dict[HostLaunch, tuple[object, Launch]]  # each with all else that it was made from
+_OPT_IN = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 _DEFAULT_SHARED = 48 * 1024
 
 
@@ -20,6 +22,7 @@ def launches(
     findings: Sequence[Finding],
     kernels: Mapping[tuple[str, tuple[str, ...]], Function],
     described: Described,
+    guesses: Guesses,
 ) -> list[Launch]:
     """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
@@ -32,12 +35,29 @@ def launches(
         for launch in _distinct([_under(launch, inherited.get(launch.function)) for launch in variants]):
             kernel, opt_in = kernels.get((launch.kernel.spelling, launch.kernel.parameters)), opt_ins.best(launch)
             places = (launch.at, launch.caller, opt_in.at if isinstance(opt_in, OptIn) else None)
-            stamp = opt_in, kernel and kernel.span, [unit.placement(at.item) for at in places if at and at.item in unit]
+            placements = [unit.placement(at.item) for at in places if at and at.item in unit]
+            guess = _guess_behind(launch, opt_in, guesses) if guesses.items else None
+            stamp = opt_in, kernel and kernel.span, placements, guess
             last = described.get(launch)
-            current[launch] = last if last and last[0] == stamp else (stamp, _launch(unit, launch, kernel, opt_in))
+            if last is None or last[0] != stamp:
+                last = stamp, _launch(unit, launch, kernel, opt_in, guess)
+            current[launch] = last
     described.clear()
     described |= current
     return [launch for _, launch in current.values()]
+
+
+def _guess_behind(launch: HostLaunch, opt_in: object, guesses: Guesses) -> Guess | None:
+    uses = (launch.callee, *launch.arguments) if launch.arguments else (launch.at,)
+    others = launch.caller, opt_in.at if isinstance(opt_in, OptIn) else None
+    found = guesses.behind(*uses) or next(filter(None, (guesses.behind(at) for at in others if at)), None)
+    if found is None and (launch.shared_bytes or 0) > 0:
+        found = guesses.hiding(_OPT_IN)
+    return found and Guess(*found)
+
+
+def guessed_kernels(guesses: Guesses) -> dict[str, Guess]:
+    return {name: Guess(*guess) for item, guess in guesses.items.items() if item.is_kernel for name in item.names}
 
 
 def _best_informed(found: Sequence[HostLaunch]) -> Iterator[HostLaunch]:
@@ -136,15 +156,17 @@ class _OptIns:
         if self._unfollowed is None:
             followed = {opt_in.at.item for opt_in in self._made}
             self._unfollowed = [
-                item
-                for item in self._unit.items
-                if "cudaFuncAttributeMaxDynamicSharedMemorySize" in item.identifiers and item not in followed
+                item for item in self._unit.items if _OPT_IN in item.identifiers and item not in followed
             ]
         return any(item is not launch.at.item for item in self._unfollowed)
 
 
 def _launch(
-    unit: Unit, launch: HostLaunch, kernel: Function | None, opt_in: OptIn | Literal["unknown"] | None
+    unit: Unit,
+    launch: HostLaunch,
+    kernel: Function | None,
+    opt_in: OptIn | Literal["unknown"] | None,
+    guess: Guess | None,
 ) -> Launch:
     caller = launch.caller
     return Launch(
@@ -164,6 +186,7 @@ def _launch(
         guard=launch.guard,
         is_broken=launch.at.item.broken or (caller is not None and caller.item.broken),
         stopper=launch.stopper,
+        guess=guess,
         on_device=launch.on_device,
         caller=unit.span(caller) if caller and caller.item in unit else None,
         opt_in_size=argument(unit, opt_in.at) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,

@@ -97,6 +97,7 @@ def skipped(cx: Context, statement: ast.Stmt) -> bool:
         local = cx.scope.lookup(name)
         if type(local) is Place and local.storage is not None:
             held = _held(cx, local.storage)
+            has_lost |= any(isinstance(getattr(value, "region", None), Storage) for value in held)
             calls.give_away(cx, held)
             if name in writes.possible or name in writes.partly_assigned or local.type.aggregate:
                 has_lost |= any(type(value) is int for value in held)

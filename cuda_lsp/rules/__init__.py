@@ -69,10 +69,13 @@ MOST_TRIALS = 64  # each costs an analysis
 _SEVERITIES: Mapping[str, Severity] = {severity: severity for severity in get_args(Severity)}
 
 
-def diagnose(report: Report, settings: Settings) -> Report:
-    """The report with its diagnostics in the order of the text. Their fixes are not yet priced."""
+def diagnose(report: Report, settings: Settings, assumed_target: str | None = None) -> Report:
+    """The report with its diagnostics in the order of the text. Their fixes are not yet priced.
+
+    `assumed_target` says why the target was chosen, if no setting names one.
+    """
     levels = dict(settings.rules)
-    facts = Facts(replace(report, notes=(*report.notes, *_misspelt_suppressions(report))))
+    facts = Facts(replace(report, notes=(*report.notes, *_misspelt_suppressions(report))), assumed_target)
     diagnostics = []
     for fault in find_faults(facts, (rule for rule in RULES.values() if levels.get(rule.code) != "off")):
         code, lead = fault.rule.code, fault.lead
@@ -108,13 +111,17 @@ def price(
                 raise Cancelled
             if fix.edits not in trials and len(trials) < MOST_TRIALS:
                 trials[fix.edits] = Trial(report, fix.edits, reanalyze, rules)
-            if tried := trials[fix.edits].priced(fix, fault, faults.values()) if fix.edits in trials else fix:
+            if tried := trials[fix.edits].priced(fix, fault, faults.values()) if fix.edits in trials else _untried(fix):
                 yield tried
         yield from (fix for fix in diagnostic.fixes if fix.kind == "suppress")
 
     worst_first = sorted(report.diagnostics, key=lambda diagnostic: list(_SEVERITIES).index(diagnostic.severity))
     done = {d: replace(d, fixes=tuple(priced(d))) for d in worst_first if (d.code, d.span) in faults}
     return replace(report, diagnostics=tuple(done.get(d, d) for d in report.diagnostics))
+
+
+def _untried(fix: Fix) -> Fix:
+    return Fix(f"{fix.title} (not checked: only {MOST_TRIALS} fixes of a file are tried)", "review", fix.edits)
 
 
 def explain(code: str) -> str:

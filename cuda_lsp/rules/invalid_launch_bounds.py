@@ -18,6 +18,7 @@ from functools import partial
 
 from cuda_lsp.hardware import WARP_SIZE, Architecture, architecture
 from cuda_lsp.report import Bounds, Fix, Function
+from cuda_lsp.rules.engine import doubts
 from cuda_lsp.rules.engine.edits import blocks_that_fit, bounds_text, change_bounds
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
@@ -29,13 +30,18 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield Finding(
                 kernel.span,
                 "Invalid launch bounds",
-                f"`{bounds_text(bounds.threads, bounds.blocks)}` asks for {fault}.",
+                f"`{bounds_text(bounds.threads, bounds.blocks)}` asks for {fault}."
+                + doubts.about_target(facts, partial(_fits, bounds)),
                 arch.name,
                 kernel,
                 excess=bounds.threads * (bounds.blocks or 1) / arch.max_threads_per_sm,
                 related=((bounds.span, "the bounds are set here"),),
                 fixes=partial(_clamp, facts, kernel, bounds),
             )
+
+
+def _fits(bounds: Bounds, arch: Architecture) -> bool:
+    return _fault(bounds, arch) is None
 
 
 def _fault(bounds: Bounds, arch: Architecture) -> str | None:

@@ -14,16 +14,12 @@ Fix: swap the grid and the block, offered where the grid would make a good block
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
-from cuda_lsp.hardware import WARP_SIZE
-from cuda_lsp.report import Fix
 from cuda_lsp.rules.engine import launches
-from cuda_lsp.rules.engine.facts import Facts, Run
+from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import shape
-from cuda_lsp.text import Edit
 
 
 def check(facts: Facts) -> Iterator[Finding]:
@@ -37,30 +33,19 @@ def check(facts: Facts) -> Iterator[Finding]:
             fault = f"the block has {product}{threads:,} threads, and the limit is {arch.max_threads_per_block:,}"
         else:
             fault = launches.bad_dimension("block", launch.block, arch.max_block) or ""
-        certain = launches.is_sure(facts, launch, partial(launches.block_is_legal, arch=arch))
+        works = partial(launches.block_is_legal, arch=arch)
+        certain, outcome = launches.verdict(facts, launch, works, launches.INVALID_CONFIGURATION)
         yield Finding(
             launch.span,
             "Invalid block size",
-            f"{fault}. {launches.fails(certain, launches.INVALID_CONFIGURATION)}",
+            f"{fault}. {outcome}",
             arch.name,
             certain=certain,
             excess=threads,
             brief=f"at most {arch.max_threads_per_block:,} threads",
             related=launches.places(run),
-            fixes=partial(_swap, facts, run),
+            fixes=partial(launches.swap, facts, run),
         )
-
-
-def _swap(facts: Facts, run: Run) -> Iterator[Fix]:
-    launch = run.launch
-    swapped = replace(launch, grid=launch.block, block=launch.grid)
-    if len(launch.arguments) < 2 or not swapped.threads or swapped.threads % WARP_SIZE:
-        return
-    grid, block = launch.arguments[:2]
-    is_legal = launches.block_is_legal(swapped, run.arch) and launches.is_within(swapped.grid, run.arch.max_grid)
-    if is_legal and not (grid.in_macro or block.in_macro):
-        edits = Edit(grid.span, facts.text(block.span)), Edit(block.span, facts.text(grid.span))
-        yield Fix("Swap the grid and the block", "review", edits)
 
 
 RULE = Rule("launch-block-size", "error", check, __doc__, cured="launch fits")

@@ -9,14 +9,15 @@ square<<<8, 512>>>(v);
 ```
 
 Fix: raise the bound to the largest block launched. A second argument is lowered in proportion, so that the register
-cap stays about the same. A higher bound can still lower the cap, and the fix's title says whether that spills.
+cap stays about the same, and removed if that makes it 1. A higher bound can still lower the cap, and the fix's title
+says whether that spills.
 """
 
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_lsp.report import Bounds, Fix, Function
-from cuda_lsp.rules.engine import launches
+from cuda_lsp.rules.engine import doubts, launches
 from cuda_lsp.rules.engine.edits import bounds_text, change_bounds
 from cuda_lsp.rules.engine.facts import Facts, Run
 from cuda_lsp.rules.engine.rule import Finding, Rule
@@ -35,12 +36,18 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _finding(facts: Facts, run: Run, kernel: Function, bounds: Bounds) -> Finding:
     launch = run.launch
     threads = launches.least_threads(launch)
-    certain = launches.is_sure(facts, launch, lambda other: launches.least_threads(other) <= bounds.threads)
+    certain, outcome = launches.verdict(
+        facts,
+        launch,
+        lambda other: launches.least_threads(other) <= bounds.threads or other.name != launch.name,
+        "cudaErrorInvalidValue",
+        doubt=doubts.about_kernel(facts, kernel),
+    )
     return Finding(
         launch.span,
         "Block larger than the launch bounds",
         f"it has {'' if launch.threads else 'at least '}{threads:,} threads, and {quoted(kernel.instance)} is declared "
-        f"`{bounds_text(bounds.threads, bounds.blocks)}`. {launches.fails(certain, 'cudaErrorInvalidValue')}",
+        f"`{bounds_text(bounds.threads, bounds.blocks)}`. {outcome}",
         run.arch.name,
         kernel,
         certain,
@@ -55,9 +62,11 @@ def _raise_bound(facts: Facts, run: Run, kernel: Function, bounds: Bounds) -> li
     if run.launch.threads is None:
         return []
     legal = (x for x in facts.launches_of_any_instance(kernel) if launches.block_is_legal(x, run.arch))
-    threads = max(map(launches.least_threads, legal))
+    # The instances of a template share the attribute, and none may end up with a lower bound than it has.
+    others = (launches.enforced_bounds(x.figures, x.arch) for x in facts.kernels if x.function.span == kernel.span)
+    threads = max(*map(launches.least_threads, legal), *(other.threads for other in others if other))
     blocks = bounds.blocks and max(1, bounds.threads * bounds.blocks // threads)
-    return change_bounds(facts, bounds, threads, blocks)
+    return change_bounds(facts, bounds, threads, None if blocks == 1 != bounds.blocks else blocks)
 
 
 RULE = Rule("launch-exceeds-bounds", "error", check, __doc__, cured="launch fits")

@@ -9,11 +9,15 @@ shift_rows<<<dim3(1, 200000), 128>>>(m);  // put the long dimension in x
 mark<<<12 / 16, 16>>>(cells);             // round up: (12 + 15) / 16
 ```
 
-A size that can change at run time is not judged. There is no automatic fix, since the kernel's indexing or its range
-check must change with the grid. Where the grid and the block are swapped, `launch-block-size` offers to swap them back.
+A size that can change at run time is not judged.
+
+Fix: swap the grid and the block, offered where that is the cause. From cc 2.0 any legal block is a legal grid too, so
+there a swap shows as `launch-block-size`. Other cases have no automatic fix, since the kernel's indexing or its range
+check must change with the grid.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from cuda_lsp.rules.engine import launches
 from cuda_lsp.rules.engine.facts import Facts, Run
@@ -26,17 +30,19 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 def _finding(facts: Facts, run: Run) -> Finding:
     launch, limits = run.launch, run.arch.max_grid
-    certain = launches.is_sure(facts, launch, lambda other: launches.is_within(other.grid, limits))
+    certain, outcome = launches.verdict(
+        facts, launch, lambda other: launches.is_within(other.grid, limits), launches.INVALID_CONFIGURATION
+    )
     cause = " (if it is a quotient, note that integer division rounds down)" if 0 in launch.grid else ""
     return Finding(
         launch.span,
         "Invalid grid size",
-        f"{launches.bad_dimension('grid', launch.grid, limits)}{cause}. "
-        + launches.fails(certain, launches.INVALID_CONFIGURATION),
+        f"{launches.bad_dimension('grid', launch.grid, limits)}{cause}. {outcome}",
         run.arch.name,
         certain=certain,
         related=launches.places(run),
+        fixes=partial(launches.swap, facts, run),
     )
 
 
-RULE = Rule("launch-grid-size", "error", check, __doc__)
+RULE = Rule("launch-grid-size", "error", check, __doc__, cured="launch fits")

@@ -25,15 +25,16 @@ Reusing variables, sharing loop counters, adding scopes, XOR swaps, `volatile`, 
 registers in a release build: the compiler allocates values, not names. Only holding fewer values at once does.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_lsp.hardware import WARP_SIZE, block_registers, largest_block, register_limit
 from cuda_lsp.report import Figures, Fix, Function, Launch
-from cuda_lsp.rules.engine import launches, wording
+from cuda_lsp.rules.engine import doubts, launches, wording
 from cuda_lsp.rules.engine.edits import add_bounds, change_maxnreg
 from cuda_lsp.rules.engine.facts import Facts, Run
-from cuda_lsp.rules.engine.origins import block_origin
+from cuda_lsp.rules.engine.origins import block_origins
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.text import Edit
 
@@ -55,8 +56,13 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: int) -> Finding:
     launch, arch = run.launch, run.arch
     limit = register_limit(arch.name, threads)
-    certain = _is_surely_over(figures, limit) and launches.is_sure(
-        facts, launch, lambda other: other.threads != threads or other.instance != launch.instance
+    certain, outcome = launches.verdict(
+        facts,
+        launch,
+        lambda other: other.threads != threads or other.instance != launch.instance,
+        "cudaErrorLaunchOutOfResources",
+        exact=_is_surely_over(figures, limit),
+        doubt=doubts.about_kernel(facts, kernel),
     )
     return Finding(
         launch.span,
@@ -64,7 +70,7 @@ def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads
         f"{wording.quoted(kernel.instance)} uses {wording.registers(figures)}, so a block needs "
         f"{block_registers(arch.name, figures.registers, threads):,} of the {arch.max_registers_per_block:,} there "
         f"are. At most {limit} registers fit, or {largest_block(arch.name, registers=figures.registers):,} threads. "
-        + launches.fails(certain, "cudaErrorLaunchOutOfResources"),
+        + outcome,
         arch.name,
         kernel,
         certain,
@@ -92,14 +98,18 @@ def _fixes(facts: Facts, run: Run, kernel: Function, figures: Figures, threads: 
 
 
 def _smaller_block(facts: Facts, launch: Launch, kernel: Function, threads: int) -> Iterator[Fix]:
-    origin = block_origin(facts, launch)
-    if origin is None:
-        return
     most = min(largest_block(target, registers=figures.registers_high) for target, figures in kernel.targets.items())
-    # A divisor of the old size divides whatever that did, so the grid still covers the same threads.
-    divisors = [size for size in range(WARP_SIZE, most + 1, WARP_SIZE) if threads % size == 0]
-    if divisors:
-        yield Fix(f"Use blocks of {divisors[-1]} threads", "review", (Edit(origin, str(divisors[-1])),))
+    literals = set(re.findall(r"\b\d+\b", facts.text(kernel.extent)))
+    for origin in block_origins(facts, launch) if str(threads) not in literals else ():
+        old = launch.block[origin.axes[0]] or 1
+        # A divisor of the old size divides whatever that did, so the grid still covers the same threads.
+        for size in (size for size in range(old // 2, 0, -1) if old % size == 0):
+            x, y, z = (size if axis in origin.axes else extent or 1 for axis, extent in enumerate(launch.block))
+            if WARP_SIZE <= x * y * z <= most and (x * y * z % WARP_SIZE == 0 or threads % WARP_SIZE):
+                suffix = re.fullmatch(r"\d+([uUlL]+)", facts.text(origin.span))  # `auto` takes its type from it
+                edit = Edit(origin.span, f"{size}{suffix[1] if suffix else ''}")
+                yield Fix(f"Use blocks of {wording.shape((x, y, z))} threads", "review", (edit,))
+                return
 
 
 RULE = Rule("launch-registers", "error", check, __doc__, cured="launch fits")

@@ -13,7 +13,8 @@ cannot grant is refused and changes nothing. A launch over the limit fails with 
 
 An opt-in whose size or kernel is not known counts as large enough. It is only a warning if another file defines the
 kernel and may opt in there, if the static size is not known exactly, or if a run-time condition may keep the launch off
-a target that is too small; under a test of the compute capability, that is not reported at all.
+a target that is too small. That is not reported at all under a test of the compute capability, or of whether the opt-in
+was granted.
 
 Fix: insert the opt-in before the launch, or raise the one that is there.
 """
@@ -22,8 +23,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_lsp.hardware import Architecture
 from cuda_lsp.report import Fix, Launch
-from cuda_lsp.rules.engine import launches
+from cuda_lsp.rules.engine import doubts, launches
 from cuda_lsp.rules.engine.edits import indentation, split_arguments
 from cuda_lsp.rules.engine.facts import Facts, Run
 from cuda_lsp.rules.engine.rule import Finding, Rule
@@ -46,12 +48,15 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
         return None  # it does not compile, and shared-memory-limit says so
     is_exact = figures is None or figures.details.shared_is_exact or figures.source != "estimate"
     limit, opt_in = arch.max_shared_per_block, launch.opt_in
+    doubt = doubts.about_kernel(facts, kernel) if static else ""
+    on_another = doubts.about_target(facts, lambda other: _is_granted(other, launch, static))
 
     if static + dynamic > limit:
         if launch.guard == "capability":
             return None
         fault, room = f"the most that a block can have is {size(limit)}", limit
-        certain = launch.guard == "none"
+        lacks_opt_in = opt_in is None and facts.is_defined_here(kernel)  # so a larger GPU would refuse it too
+        certain, doubt = launch.guard == "none" or lacks_opt_in, doubt or ("" if lacks_opt_in else on_another)
     elif opt_in == "unknown":
         return None
     elif opt_in is not None and static + opt_in <= limit:
@@ -62,18 +67,24 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
     elif static <= (room := arch.default_shared_per_block) < static + dynamic:
         refused = f", and that of {size(opt_in)} is refused: a block can have {size(limit)}" if opt_in else ""
         fault = f"the limit is {size(room)} without an opt-in{refused}"
-        certain = facts.is_defined_here(kernel)
+        certain, doubt = facts.is_defined_here(kernel), doubt or (on_another if opt_in else "")
     else:
         return None
 
-    certain = certain and (is_exact or dynamic > room)
-    certain = certain and launches.is_sure(facts, launch, lambda other: other.shared_bytes != dynamic)
+    certain, outcome = launches.verdict(
+        facts,
+        launch,
+        lambda other: other.shared_bytes != dynamic or other.name != launch.name,
+        "cudaErrorInvalidValue",
+        exact=certain and (is_exact or dynamic > room),
+        doubt=doubt,
+    )
     total = f"{size(static)} static + {size(dynamic)} dynamic = {size(static + dynamic)}" if static else size(dynamic)
     written = ((launch.opt_in_size.span, "the opt-in is made here"),) if launch.opt_in_size else ()
     return Finding(
         launch.span,
         "Too much shared memory",
-        f"{quoted(launch.instance)} asks for {total}, and {fault}. {launches.fails(certain, 'cudaErrorInvalidValue')}",
+        f"{quoted(launch.instance)} asks for {total}, and {fault}. {outcome}",
         arch.name,
         kernel,
         certain,
@@ -84,12 +95,17 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
     )
 
 
+def _is_granted(arch: Architecture, launch: Launch, static: int) -> bool:
+    asked = max(launch.shared_bytes or 0, launch.opt_in if isinstance(launch.opt_in, int) else 0)
+    return static + asked <= arch.max_shared_per_block
+
+
 def _fixes(facts: Facts, launch: Launch, dynamic: int) -> Iterator[Fix]:
     siblings = [launch, *(other for other in facts.alternatives(launch) if other.span == launch.span)]
     largest = max(other.shared_bytes or 0 for other in siblings)
     if launch.opt_in_size and not launch.opt_in_size.in_macro:
         yield Fix(f"Opt in to {size(largest)}", "review", (Edit(launch.opt_in_size.span, str(largest)),))
-    elif kernel := _kernel_as_value(facts, launch, siblings):
+    elif not launch.on_device and (kernel := _kernel_as_value(facts, launch, siblings)):
         argument = launch.arguments[2] if len(launch.arguments) > 2 else None
         amount = facts.text(argument.span) if argument and not argument.in_macro else ""
         if not amount or _SIDE_EFFECT.search(amount):

@@ -12,7 +12,10 @@ Copy the struct to device memory and pass a pointer, or keep it in a `__constant
 """
 
 from collections.abc import Iterator
+from functools import partial
 
+from cuda_lsp.hardware import Architecture
+from cuda_lsp.rules.engine import doubts
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import quoted, size
@@ -21,18 +24,23 @@ from cuda_lsp.rules.engine.wording import quoted, size
 def check(facts: Facts) -> Iterator[Finding]:
     for kernel, arch, figures in facts.kernels:
         if (taken := figures.details.parameter_bytes) and taken > arch.max_parameter_bytes:
+            doubt = doubts.about_kernel(facts, kernel) or doubts.about_target(facts, partial(_fits, taken))
             yield Finding(
                 kernel.span,
                 "Parameters too large",
                 f"those of {quoted(kernel.instance)} take {size(taken)}, and the limit is "
                 f'{size(arch.max_parameter_bytes)}. The compiler stops with "Formal parameter space overflowed". '
-                "Pass large data by pointer.",
+                f"Pass large data by pointer.{doubt}",
                 arch.name,
                 kernel,
-                certain=True,
+                certain=not doubt,
                 excess=taken / arch.max_parameter_bytes,
                 brief=f"{size(taken)} against {size(arch.max_parameter_bytes)}",
             )
+
+
+def _fits(taken: int, arch: Architecture) -> bool:
+    return taken <= arch.max_parameter_bytes
 
 
 RULE = Rule("parameter-limit", "error", check, __doc__)

@@ -13,6 +13,7 @@ and opt in to its size: see `launch-shared-memory`. The opt-in does not raise th
 
 from collections.abc import Iterator
 
+from cuda_lsp.rules.engine import doubts
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import quoted, size
@@ -22,7 +23,7 @@ def check(facts: Facts) -> Iterator[Finding]:
     for kernel, arch, figures in facts.kernels:
         if figures.shared_bytes <= arch.max_static_shared:
             continue
-        is_exact = figures.details.shared_is_exact
+        is_exact, doubt = figures.details.shared_is_exact, doubts.about_kernel(facts, kernel)
         arrays = sorted((v for v in figures.details.variables if v.home == "shared"), key=lambda v: -v.bytes)
         advice = ""
         if figures.shared_bytes <= arch.max_shared_per_block:
@@ -31,10 +32,10 @@ def check(facts: Facts) -> Iterator[Finding]:
             kernel.span,
             "Too much static shared memory",
             f"{quoted(kernel.instance)} declares {'' if is_exact else 'about '}{size(figures.shared_bytes)}, and the "
-            f'limit is {size(arch.max_static_shared)}. ptxas stops with "uses too much shared data".{advice}',
+            f'limit is {size(arch.max_static_shared)}. ptxas stops with "uses too much shared data".{doubt or advice}',
             arch.name,
             kernel,
-            certain=is_exact,
+            certain=is_exact and not doubt,
             excess=figures.shared_bytes / arch.max_static_shared,
             brief=size(figures.shared_bytes),
             related=tuple((array.span, f"{quoted(array.name)} takes {size(array.bytes)}") for array in arrays[:4]),

@@ -38,6 +38,16 @@ _SYSTEM = re.compile(
         )\.h""",
     re.VERBOSE,
 )
+# Widely installed libraries, which define none of a project's own macros.
+_LIBRARY = re.compile(
+    r"""(?: ATen | Eigen | GL | GLFW | OpenGL | SDL\d? | X11 | benchmark | boost | c10 | catch2 | cute | cutlass | fmt
+          | glm | gtest | hip | net | opencv2 | pybind11 | spdlog | tbb | torch | vulkan
+        )/.*
+      | (?: Python | conio | direct | execinfo | hdf5 | io | iso646 | libgen | mpi | png | poll | process | pwd
+          | semaphore | std\w+ | syslog | termios | tgmath | zlib | Windows | cblas | fftw3 | mkl | lapacke?
+        )\.h""",
+    re.VERBOSE,
+)
 
 
 class Directive(NamedTuple):
@@ -84,7 +94,7 @@ class Sources:
         source = self._by_path.get(path)
         if source is None or source.text != text:
             self.forget(path)
-            run = source and lex_edited(source.run, source.text, text)
+            run = lex_edited(source.run, source.text, text) if source else None
             source = self._by_path[path] = LexedSource(path, text, run=run)
             self._characters += len(text)
             while self._characters > _CACHED_CHARACTERS and len(self._by_path) > 1:
@@ -100,6 +110,10 @@ class Sources:
 def is_provided(name: str) -> bool:
     """Whether a header comes with the toolkit or the system."""
     return bool(_TOOLKIT.fullmatch(name) or _SYSTEM.fullmatch(name))
+
+
+def is_library(name: str) -> bool:
+    return bool(_LIBRARY.fullmatch(name))
 
 
 def candidates(name: str, quoted: bool, includer: str, folders: tuple[str, ...]) -> Iterator[str]:

@@ -87,7 +87,7 @@ class Patcher:
         preprocessor = Preprocessor(new, self._macros(old, before), self._options, Sources(), lambda _: None)
         state = preprocessor.resume(part, before)
         cuts = list(Splitter(preprocessor.stream, new.files, new.events, unit.cuts[region.first].scope).cuts())
-        if any(event.kind is not Kind.ARCH for event in new.events):
+        if any(event.kind not in (Kind.ARCH, Kind.UNDEFINED) for event in new.events):
             raise _AfreshError
         if state != after or new.history != old.history[before.history : after.history] or part.run.unclosed:
             raise _AfreshError

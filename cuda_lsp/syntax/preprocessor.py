@@ -4,6 +4,7 @@ Live tokens gather until a directive could change their meaning, so a macro's ar
 pragmas. All that the directives did is recorded, so that a part of the main file can later be run again alone.
 """
 
+import re
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -11,13 +12,15 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax import conditions, limits
 from cuda_lsp.syntax.expander import BUILT_IN, COMPUTED, Expander, Token, pragma, spell, tokens_of
-from cuda_lsp.syntax.headers import OPENING, Directive, LexedSource, Read, Sources, candidates, is_provided
+from cuda_lsp.syntax.headers import OPENING, Directive, LexedSource, Read, Sources, candidates, is_library, is_provided
 from cuda_lsp.syntax.lexer import Run, directive_head, lex
 from cuda_lsp.syntax.macros import Definition
 from cuda_lsp.syntax.options import Options, definitions
 from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Event, Inclusion, Kind, Source, Stream
 
 _CONDITIONAL = OPENING | {"elif", "elifdef", "elifndef", "else", "endif"}
+# Not the language's words, nor the names that compilers and build systems define.
+_PROJECT_MACRO = re.compile(r"(?!(?:defined|true|false|and|or|not|NDEBUG|WIN\d\d|linux|unix)$)[A-Za-z]\w*")
 
 
 class Branch(NamedTuple):
@@ -180,13 +183,24 @@ class Preprocessor:
         elif name.endswith("def"):
             place = base + source.run.starts[directive.token]
             live = self.expander.is_defined(directive.operand, place) != name.endswith("ndef")
+            self._note_undefined([directive.operand], source, directive, base)
         else:
-            tokens = self.expander.expand_directive(_operand(source, directive, base))
+            written = _operand(source, directive, base)
+            tokens = self.expander.expand_directive(written)
             for text, start, *_ in tokens:
                 if text.isidentifier():
                     self.expander.is_defined(text, start)  # another target might define it
             live = conditions.holds([token[0] for token in tokens])
+            if not any(token[0].startswith("__has_") for token in written):
+                self._note_undefined([token[0] for token in (*written, *tokens)], source, directive, base)
         branches.append(Branch(live, live or decided))
+
+    def _note_undefined(self, words: list[str], source: LexedSource, directive: Directive, base: int) -> None:
+        name = next((word for word in words if word not in self.table and _PROJECT_MACRO.fullmatch(word)), None)
+        is_header_guard = directive.token == 0 and directive.name == "ifndef" and base
+        if name is not None and not is_header_guard:
+            start, end = source.run.starts[directive.token], source.run.ends[directive.token]
+            self.record.events.append(Event(base + start, base + end, Kind.UNDEFINED, name))
 
     def _command(self, source: LexedSource, directive: Directive, base: int) -> bool:
         """Run a live directive, and say whether the state may have changed."""
@@ -265,6 +279,8 @@ class Preprocessor:
         if found is None:
             if operand.startswith('"') and not is_provided(name):
                 self.record.events.append(Event(start, end, Kind.MISSING, name))
+            elif not (is_provided(name) or is_library(name)):
+                self.record.events.append(Event(start, end, Kind.UNREAD, name))
         elif found.path in self._closed_paths:
             return
         elif len(self._open_paths) >= limits.MAX_INCLUDE_DEPTH:

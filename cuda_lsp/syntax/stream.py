@@ -82,6 +82,8 @@ class Use(NamedTuple):
 class Kind(Enum):
     NOTE = auto()  # a limit was passed
     MISSING = auto()  # a quoted header was not found
+    UNREAD = auto()  # nor was one in angle brackets, which may be the project's too
+    UNDEFINED = auto()  # a conditional tested a macro that nothing had defined
     ARCH = auto()  # the target was consulted
     BARRIER = auto()  # a directive that cannot be run again alone
     GLOBAL = auto()  # text whose meaning hangs on text anywhere else in the file

@@ -83,6 +83,12 @@ class Unit:
     def line(self, at: Tokens) -> int:
         return self._position(*self._locate(at.item), at.first)[0]
 
+    def place(self, at: Tokens) -> int:
+        """Where the first token stands, as the preprocessor counts."""
+        cut, shift = self._locate(at.item)
+        place = cut.stream.starts[cut.first + at.first]
+        return place + shift if place < MAIN_LIMIT else place
+
     def span(self, at: Tokens) -> Span:
         """Tokens from a macro's body stand at the whole use; those from an argument, where they are written."""
         cut, shift = self._locate(at.item)

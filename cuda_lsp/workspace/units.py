@@ -101,6 +101,7 @@ def _with_definitions(report: Report, other: Report) -> Report:
         report,
         launches=tuple(replace(launch, kernel=kernel.span) if kernel else launch for launch, kernel in launches),
         foreign=(*report.foreign, *foreign.values()),
+        guesses={**other.guesses, **report.guesses},
         sources={**other.sources, **report.sources},
     )
     return with_occupancy(linked)

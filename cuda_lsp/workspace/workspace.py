@@ -115,7 +115,7 @@ class Workspace:
         units = own, *filter(None, others)
         if units != document.units:
             document.units, document.trials = units, {}
-        return rules.diagnose(_joined(units), own.settings)
+        return rules.diagnose(_joined(units), own.settings, self.configuration(path).assumed_target)
 
     def outdated(self) -> list[str]:
         """The reported files whose text, headers, relatives or settings have changed since."""

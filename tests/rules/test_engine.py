@@ -140,6 +140,8 @@ def test_pricing_is_bounded_and_can_be_cancelled():
     calls = []
     priced = price(checked.report, checked.settings, lambda edited: calls.append(edited) or checked.analyse(edited))
     assert len(calls) == MOST_TRIALS and all(d.fixes[0].kind == "review" for d in priced.diagnostics)
+    is_marked = ["not checked" in d.fixes[0].title for d in priced.diagnostics]
+    assert is_marked == [False] * MOST_TRIALS + [True] * 5
     with pytest.raises(Cancelled):
         price(checked.report, checked.settings, checked.analyse, lambda: True)
 

@@ -67,6 +67,15 @@ def test_maxnreg_is_lowered_as_it_cannot_stand_beside_bounds():
     chain="#define T 1024  // T threads\nint divide_up(int, int);\n"
     + run("dim3 b = dim3(T, 1, 1);", "int g = divide_up(n, T);", "k<<<g, b>>>(v);"),
     macro="#define T 1024\n" + run("k<<<n / T, T>>>(v);"),
+    shared_size_too=run("int t = 1024, bytes = 4 * t;", "k<<<n / t, t, bytes>>>(v);"),
+    printed_and_warmed_up=run("int t = 1024, g = n / t;", 'printf("%d", g);', "k<<<g, t>>>(v);", "k<<<g, t>>>(v);"),
+    launch_kernel=run("auto t = 1024u;", "cudaLaunchKernel((void *)k, dim3(n / t), dim3(t), nullptr, 0, 0);"),
+    launch_ex=run(
+        "cudaLaunchConfig_t c = {};",
+        "c.blockDim = 1024;",
+        "c.gridDim = n / c.blockDim.x;",
+        "cudaLaunchKernelEx(&c, k, v);",
+    ),
     constant="constexpr int T = 1024;\n" + run("k<<<n / T, T>>>(v);"),
 )
 def test_a_smaller_block_where_the_grid_follows(source):
@@ -77,13 +86,38 @@ def test_a_smaller_block_where_the_grid_follows(source):
 @each(
     fixed_grid=run("const int t = 1024;", "k<<<4, t>>>(v);"),
     grid_used_elsewhere=run("int t = 1024;", "int g = n / t;", "cudaMemset(v, 0, g);", "k<<<g, t>>>(v);"),
-    shared_size_too=run("int t = 1024;", "k<<<n / t, t, t>>>(v);"),
+    grid_is_no_quotient=run("int t = 1024;", "k<<<std::min(n, t), t>>>(v);"),
+    grid_follows_a_factor=run("const int warps = 32, t = warps * 32;", "k<<<n / warps, t>>>(v);"),
+    axes_crossed=run("dim3 b(32, 32), g(n / b.y, n / b.x);", "k<<<g, b>>>(v);"),
+    another_kernel_shares_it=TRIVIAL.replace(" k(", " j(")
+    + run("dim3 b(32, 32), g(n / b.x, n / b.y);", "j<<<g, b>>>(v);", "k<<<g, b>>>(v);"),
     two_literals=run("k<<<n / 1024, 1024>>>(v);"),
     macro_used_elsewhere="#define T 1024\n__device__ float table[T];\n" + run("k<<<n / T, T>>>(v);"),
     variable_used_elsewhere=run("int t = 1024;", "cudaMemset(v, 0, t);", "k<<<n / t, t>>>(v);"),
 )
 def test_no_smaller_block_where_other_code_depends_on_the_size(source):
     assert [fix.title[:3] for fix in Checked(ring() + source).fixes("launch-registers")] == ["Add"]
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        (run("dim3 b(32, 32);", "dim3 g((n + b.x - 1) / b.x, (n + b.y - 1) / b.y);"), "(32, 32)", "(32, 16)"),
+        (run("dim3 b{32, 32}, g(n / b.x, 4);"), "{32, 32}", "{16, 32}"),
+        (run("dim3 b, g;", "b.x = 32; b.y = 32;", "g.x = n / b.x; g.y = n / b.y;"), "b.y = 32", "b.y = 16"),
+        (run("const int side = 32;", "dim3 b(side, side), g(n / side, n / side);"), "side = 32", "side = 16"),
+        ("dim3 cover(int, dim3);\n" + run("dim3 b(16, 8, 8);", "auto g = cover(n, b);"), "8, 8)", "8, 4)"),
+    ],
+)
+def test_a_smaller_block_of_several_dimensions(source, old, new):
+    source = source.replace(";\n}", ";\n    k<<<g, b>>>(v);\n}")
+    checked = Checked(ring(cells=80) + source)
+    assert checked.fixed("launch-registers", "Use blocks") == checked.files[MAIN].replace(old, new)
+
+
+def test_no_smaller_block_for_a_kernel_that_spells_out_the_old_size():
+    checked = Checked(ring().replace("4096", "1024") + run("const int t = 1024;", "k<<<n / t, t>>>(v);"))
+    assert [fix.title[:3] for fix in checked.fixes("launch-registers")] == ["Add"]
 
 
 def test_registers_are_rounded_as_the_hardware_does():
@@ -147,6 +181,16 @@ def test_swapped_arguments_are_swapped_back():
     assert "k<<<2 * g, t>>>" in checked.fixed("launch-block-size")
 
 
+def test_the_runtime_functions_are_swapped_too():
+    checked = Checked(TRIVIAL + run("cudaLaunchKernel((void *)k, 500, dim3(2000), nullptr);"))
+    assert "k, dim3(2000), 500, nullptr" in checked.fixed("launch-block-size")
+
+
+def test_a_swap_that_shows_in_the_grid():
+    checked = Checked(TRIVIAL + run("k<<<dim3(8, 8, 4), dim3(16, 16)>>>(v);"), "sm_13")
+    assert "k<<<dim3(16, 16), dim3(8, 8, 4)>>>" in checked.fixed("launch-grid-size")
+
+
 @each(one_block="k<<<1, 4096>>>(v);", unknown_grid="k<<<n, 4096>>>(v);", both_large="k<<<2048, 4096>>>(v);")
 def test_no_swap_that_makes_a_bad_block(source):
     assert Checked(TRIVIAL + run(source)).fixes("launch-block-size") == []
@@ -186,7 +230,14 @@ def test_a_kernel_that_is_only_declared_still_has_limits():
         ("", "__global__ void __launch_bounds__(128) k", "__global__ void __launch_bounds__(512) k"),
         ("", "__launch_bounds__(128, 8) __global__ void k", "__launch_bounds__(512, 2) __global__ void k"),
         ("#define T 128", "__global__ void __launch_bounds__(T) k", "__global__ void __launch_bounds__(512) k"),
-        ("#define B(n) __launch_bounds__(n)", "__global__ void B(128) k", "__global__ void __launch_bounds__(512) k"),
+        ("#define B(n) __launch_bounds__(n)", "__global__ void B(128) k", "__global__ void B(512) k"),
+        ("", "__global__ void __launch_bounds__(256, 2) k", "__global__ void __launch_bounds__(512) k"),
+        ("", "__global__ void __launch_bounds__(64, // a\n32) k", "__global__ void __launch_bounds__(512, // a\n4) k"),
+        (
+            "#define B __launch_bounds__(128)\n#define K __global__ void B",
+            "K k",
+            "__global__ void __launch_bounds__(512) k",
+        ),
         ("#define K __global__ __launch_bounds__(2 * 64)", "K void k", "__global__ __launch_bounds__(512) void k"),
     ],
 )
@@ -200,6 +251,12 @@ def test_the_bound_is_raised_where_it_is_used(before, head, after):
 def test_bounds_from_a_template_argument():
     kernel = "template <int T> __global__ void __launch_bounds__(T) k(float *v) { v[threadIdx.x] = T; }\n"
     check(kernel + run("k<256><<<1, 256>>>(v);", "k<128><<<1, 256>>>(v);  // <- launch-exceeds-bounds error"))
+
+
+def test_raising_a_bound_lowers_that_of_no_other_instance():
+    kernel = "template <int T> __global__ void __launch_bounds__(T) k(float *v) { v[threadIdx.x] = T; }\n"
+    checked = Checked(kernel + run("k<1024><<<1, n>>>(v);", "k<128><<<1, 256>>>(v);"))
+    assert "__launch_bounds__(1024)" in checked.fixed("launch-exceeds-bounds")
 
 
 def test_bounds_on_the_declaration():

@@ -76,6 +76,67 @@ TOO_LARGE = {
     "streamed_first": host(
         f"int t = 2048;\nstd::cout << t << std::endl;\nk<<<n, t>>>(v); {HERE}", "#include <iostream>"
     ),
+    **{
+        f"given_to_{name}": host(f"int t = 2048;\n{use};\nk<<<n, t>>>(v); {HERE}", before)
+        for name, before, use in [
+            ("vector", "", "std::vector<float> a(t), b(t, 0.0f);\na.resize(t)"),
+            ("bare_vector", "using namespace std;", "vector<float> a(t, 0.0f)"),
+            ("thrust", "", "thrust::device_vector<float> d(t, 1.0f)"),
+            ("unique_array", "", "auto h = std::make_unique<float[]>(t)"),
+            ("algorithm", "", "std::fill_n(v, t, 0.0f)"),
+            ("c_library", "", "fread(v, 4, t, stdin)"),
+            ("toolkit", "", "cudaMemPrefetchAsync(v, t, 0);\ncurandGenerateUniform(generator, v, t)"),
+            ("copy_to_device", "", "cudaMemcpy(v, &t, 4, cudaMemcpyHostToDevice)"),
+            ("const_pointer", "void show(const int *);", "show(&t)"),
+            ("mask", "", 'if (flags & t) puts("set")'),
+            ("warning", "", 'if (t > 1024) std::cerr << "large" << std::endl'),
+        ]
+    },
+    "min_of_list": host(f"k<<<n, std::min({{4096, 2048, 8192}})>>>(v); {HERE}"),
+    "planned": host(
+        f"auto [g, b] = plan(n);\nk<<<g, b>>>(v); {HERE}",
+        "std::pair<dim3, dim3> plan(int n) { return {dim3(n), dim3(64, 32)}; }",
+    ),
+    "planned_through_pointers": host(
+        f"int g, t;\nplan(n, &g, &t);\nk<<<g, t>>>(v); {HERE}",
+        "void plan(int n, int *g, int *t) { *t = 2048; *g = n; }",
+    ),
+    "after_const_method": host(
+        f"Plan p;\np.show();\nk<<<1, p.t>>>(v); {HERE}", "struct Plan { int t = 2048; void show() const; };"
+    ),
+    "member_just_set": f"struct S {{ dim3 b; void go(float *v) {{ b = dim3(64, 32); k<<<1, b>>>(v); }} }}; {HERE}",
+    "global_just_set": host(f"t = 2048;\nk<<<1, t>>>(v); {HERE}", "int t;"),
+    "member_beside_a_buffer": host(
+        "S s(n);\ns.go();",
+        "struct S { dim3 b; float *v; S(int); void go(); };\nS::S(int n) { b = dim3(64, 32); cudaMalloc(&v, n); }\n"
+        f"void S::go() {{ k<<<1, b>>>(v); }} {HERE}",
+    ),
+    "on_the_heap": host(
+        "S *s = new S(2048);\ns->go(v);",
+        f"struct S {{ int t; S(int t) : t(t) {{}} void go(float *v) {{ k<<<1, t>>>(v); }} }}; {HERE}",
+    ),
+    "sweep_through_wrapper": host(
+        "int sizes[] = {256, 2048};\nfor (int i = 0; i < 2; ++i) go(v, sizes[i]);",
+        f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}",
+    ),
+    "timed_callback": host(f'int t = 2048;\ntime([&] {{ k<<<n, t>>>(v); }}); {HERE}printf("%d", t);'),
+    "undeclared_kernel": host(f"elsewhere<<<1, 2048>>>(v); {HERE}"),
+    "any_kernel": f"void go(void (*f)(float *), float *v) {{ f<<<1, 2048>>>(v); }} {HERE}",
+    "either_kernel": host(f"auto f = n ? k : j;\nf<<<1, 2048>>>(v); {HERE}", "__global__ void j(float *v) { *v = 1; }"),
+    "uninstantiated": f"template <class T> void go(T *v) {{ k<<<1, 2048>>>(v); }} {HERE}",
+    "uninstantiated_class": f"template <class T> struct S {{ void go(T *v) {{ k<<<1, 2048>>>(v); }} }}; {HERE}",
+    "traits_that_no_type_specialises": host(
+        f"k<<<1, Tile<real, 2>::t>>>(v); {HERE}",
+        "template <class T, int N> struct Tile { enum { t = 2048 }; };\n"
+        "template <> struct Tile<float, 1> { enum { t = 256 }; };",
+    ),
+    "in_kernel": f"__global__ void parent(float *v) {{ if (threadIdx.x == 0) k<<<1, 2048>>>(v); }} {HERE}",
+    "in_device_function": f"__device__ void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}"
+    "__global__ void parent(float *v) { go(v, 2048); }",
+    "in_kernel_template": host(
+        "parent<2048><<<1, 1>>>(v);",
+        f"template <int T> __global__ void parent(float *v) {{ k<<<1, T>>>(v); }} {HERE}",
+    ),
     "with_stream": host(f"cudaStream_t s;\ncudaStreamCreate(&s);\nk<<<n, 2048, 0, s>>>(v); {HERE}"),
     "in_try": host(f"try {{\nk<<<n, 2048>>>(v); {HERE}}} catch (...) {{}}"),
     "in_lambda": host(f"int t = 2048;\nauto go = [&] {{ k<<<n, t>>>(v); }}; {HERE}go();"),
@@ -147,6 +208,44 @@ ONLY_LOOKS_SO = {
     "address_in_unknown_object": host("int t = 0;\nOption o(&t);\no.parse();\nk<<<1, t>>>(v);"),
     "address_in_new_object": host("int t = 0;\nauto *o = new Option(&t);\no->parse();\nk<<<1, t>>>(v);"),
     "address_in_unknown_member": host("int t = 0;\nOption o;\no.target = &t;\no.parse();\nk<<<1, t>>>(v);"),
+    "bound_by_unknown_object": host("int t = 0;\nOption o(t);\nt = 0;\no.parse();\nk<<<1, t>>>(v);"),
+    "bound_in_braces": host('int t = 0, u = 0;\nOption o{"t", t};\nparse({{"u", u}});\nk<<<u, t>>>(v);'),
+    "bound_on_the_heap": host("int t = 0, u = 0;\nnew Option(t);\nstd::make_unique<Option>(u);\nk<<<u, t>>>(v);"),
+    "wrapped_in_ref": host("int t = 0;\nstd::thread(pick, std::ref(t)).join();\nk<<<1, t>>>(v);"),
+    "read_from_archive": host("int g = 0, t = 0;\narchive & g & t;\nk<<<g, t>>>(v);"),
+    "stored_callback": host("int t = 0;\nstd::function<void()> go = [&] { k<<<1, t>>>(v); };\nt = 256;\ngo();"),
+    "registered_callback": host("int t = 0;\non_frame([&] { k<<<1, t>>>(v); });\nt = 256;\nloop();"),
+    "set_by_stored_callback": host(
+        "int t;\nstd::function<void()> f = [&] { t = 256; };\nt = 0;\nf();\nk<<<1, t>>>(v);"
+    ),
+    "dead_after_noreturn": host(
+        'int t = 2048;\nif (t > 1024) die("no");\nk<<<1, t>>>(v);', "[[noreturn]] void die(const char *);"
+    ),
+    "dead_after_helper": host(
+        'int t = 2048;\nif (t > 1024) die("no");\nk<<<1, t>>>(v);', "void die(const char *s) { puts(s); exit(1); }"
+    ),
+    "specialised_for_what_may_be_the_type": host(
+        "k<<<1, Tile<real>::t>>>(v);\nk<<<1, size<real>>>>(v);\nk<<<1, pick<real>()>>>(v);\n"
+        "k<<<1, std::is_same<real, float>::value ? 256 : 2048>>>(v);",
+        "template <class T> struct Tile { enum { t = 2048 }; };\n"
+        "template <> struct Tile<float> { enum { t = 256 }; };\n"
+        "template <class T> constexpr int size = 2048;\ntemplate <> constexpr int size<float> = 256;\n"
+        "template <class T> int pick() { return 2048; }\ntemplate <> int pick<float>() { return 256; }",
+    ),
+    **{
+        f"member_{name}": f"struct P {{ int t; }};\nvoid f(P *a, P *b, float *v, int n) {{ {body} k<<<1, a->t>>>(v); }}"
+        for name, body in {
+            "with_an_alias": "a->t = 2048; b->t = 32;",
+            "copied_over": "a->t = 0; *a = *b;",
+            "lowered_in_branch": "a->t = 2048; if (n) a->t = 32;",
+            "set_in_branch": "if (n) a->t = 0;",
+            "grows_in_loop": "a->t = 0; for (int i = 0; i < n; ++i) a->t += 32;",
+            "set_in_dead_code": "if (false) { a->t = 0; k<<<1, 32>>>(v); }",
+            "before_unseen_call": "a->t = 0; tune();",
+            "before_unseen_constructor": "a->t = 0; Tuner tuner;",
+            "in_managed_memory": "a->t = 0; k<<<1, 32>>>((float *)a);",
+        }.items()
+    },
     "lowered_in_branch": host("int t = 2048;\nif (n < t) t = 256;\nk<<<1, t>>>(v);"),
     "lowered_always": host("int t = 2048;\nt /= 4;\nk<<<1, t>>>(v);"),
     "clamped": host("int t = 2048;\nif (t > 1024) t = 1024;\nk<<<1, t>>>(v);"),

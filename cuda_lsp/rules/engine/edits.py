@@ -11,7 +11,10 @@ from cuda_lsp.text import Edit, LineIndex
 _MACRO_USE = re.compile(r"(\w+)\s*(?:\((.*)\))?", re.DOTALL)
 _COMMENT = re.compile(r"/\*.*?\*/|//.*", re.DOTALL)
 _INDENTATION = re.compile(r"[ \t]+")
+_COMMENT_IN_LINE = re.compile(r"//[^\r\n]*")
+_BOUNDS = re.compile(r"(launch_bounds(?:__)?\s*\()((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
 _LONGEST_EXPANSION = 120
+_DEEPEST_MACRO = 2
 
 
 def indentation(lines: LineIndex, line: int) -> str:
@@ -80,21 +83,38 @@ def change_bounds(facts: Facts, bounds: Bounds, threads: int, blocks: int | None
     """An argument that keeps its value keeps its spelling."""
 
     def change(text: str) -> str:
-        attribute = re.search(r"(__launch_bounds__\s*\()((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", text)
+        opened = _with_bounds_shown(facts, text, _DEEPEST_MACRO)
+        attribute = _BOUNDS.search(opened or "")
         if not attribute:
             return text
-        written = split_arguments(attribute[2])
+        written = split_arguments(_COMMENT_IN_LINE.sub(" ", attribute[2]))
         if len(written) != len(bounds.arguments):  # a template's comma, or a macro that holds two arguments
             written = [str(bounds.threads), *([] if bounds.blocks is None else [str(bounds.blocks)])]
         if threads != bounds.threads:
             written[0] = str(threads)
         if blocks != bounds.blocks:
             written[1:2] = [] if blocks is None and len(written) < 3 else [str(blocks or 1)]
-        return f"{text[: attribute.end(1)]}{', '.join(written)}{text[attribute.end(2) :]}"
+        return f"{attribute.string[: attribute.end(1)]}{', '.join(written)}{attribute.string[attribute.end(2) :]}"
 
-    in_macro = not facts.text(bounds.span).startswith("__launch_bounds__")
+    title = f"Change the bounds to `{bounds_text(threads, blocks)}`"
+    in_macro = not _BOUNDS.search(facts.text(bounds.span))
+    is_in_place = (blocks is None) == (bounds.blocks is None) and not any(x.in_macro for x in bounds.arguments)
+    if is_in_place and (in_macro or bounds.span.line < bounds.span.end_line):  # keep the macro, or the layout
+        values = zip(bounds.arguments, (bounds.threads, bounds.blocks), (threads, blocks), strict=False)
+        edits = tuple(Edit(written.span, str(new)) for written, old, new in values if new != old)
+        return [Fix(title, "review", edits)] if edits else []
     edit = rewrite(facts, Argument(bounds.span, in_macro), change)
-    return [Fix(f"Change the bounds to `{bounds_text(threads, blocks)}`", "review", (edit,))] if edit else []
+    return [Fix(title, "review", (edit,))] if edit else []
+
+
+def _with_bounds_shown(facts: Facts, text: str, depth: int) -> str | None:
+    """The text with those macros expanded that lead to the attribute."""
+    if _BOUNDS.search(text):
+        return text
+    for use in re.finditer(r"\w+(?:\s*\([^()]*\))?", text) if depth else ():
+        if (body := expansion(facts, use[0])) and (shown := _with_bounds_shown(facts, body, depth - 1)):
+            return text[: use.start()] + shown + text[use.end() :]
+    return None
 
 
 def change_maxnreg(attribute: Argument | None, registers: int) -> list[Fix]:

@@ -31,8 +31,9 @@ class Run(NamedTuple):
 
 
 class Facts:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, assumed_target: str | None = None) -> None:
         self.report = report
+        self.assumed_target = assumed_target  # why the target was chosen, if no setting names one
         self._texts: dict[Span, str] = {}
         self.kernels = _builds(function for function in report.functions if function.kind == "kernel")
 
@@ -66,7 +67,8 @@ class Facts:
 
     def alternatives(self, launch: Launch) -> list[Launch]:
         """The other launches of a kernel of that name, or at that place."""
-        return [other for other in self._by_name[launch.name] if other is not launch]
+        others = self._by_name[launch.name] + [x for x in self._by_place[launch.span] if x.name != launch.name]
+        return [other for other in others if other is not launch]
 
     def is_defined_here(self, kernel: Function | None) -> bool:
         return kernel is not None and all(kernel is not other for other in self.report.foreign)
@@ -108,6 +110,13 @@ class Facts:
         launches = defaultdict(list)
         for launch in self.report.launches:
             launches[launch.name].append(launch)
+        return launches
+
+    @cached_property
+    def _by_place(self) -> dict[Span, list[Launch]]:
+        launches = defaultdict(list)
+        for launch in self.report.launches:
+            launches[launch.span].append(launch)
         return launches
 
 

@@ -1,12 +1,13 @@
 """What the rules about launches share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from cuda_lsp.hardware import Architecture
-from cuda_lsp.report import Bounds, Dim3, Figures, Function, Launch
+from cuda_lsp.hardware import WARP_SIZE, Architecture
+from cuda_lsp.report import Bounds, Dim3, Figures, Fix, Function, Launch
+from cuda_lsp.rules.engine import doubts
 from cuda_lsp.rules.engine.facts import Facts, Run
 from cuda_lsp.rules.engine.wording import quoted, shape
-from cuda_lsp.text import Span
+from cuda_lsp.text import Edit, Span
 
 INVALID_CONFIGURATION = "cudaErrorInvalidValue (cudaErrorInvalidConfiguration on older runtimes)"
 
@@ -41,11 +42,28 @@ def enforced_bounds(figures: Figures, arch: Architecture) -> Bounds | None:
     return bounds if bounds and 0 < bounds.threads <= arch.max_threads_per_sm else None
 
 
-def is_sure(facts: Facts, launch: Launch, works: Callable[[Launch], bool]) -> bool:
-    """Whether the program surely makes this launch. It may never take one branch of a choice where another works."""
-    if launch.is_broken or launch.stopper:
-        return False
-    return launch.guard == "none" or not any(x.guard != "none" and works(x) for x in facts.alternatives(launch))
+def verdict(
+    facts: Facts, launch: Launch, works: Callable[[Launch], bool], error: str, *, exact: bool = True, doubt: str = ""
+) -> tuple[bool, str]:
+    """Whether a launch surely fails, and the words for it. `exact` is about the figures that it was judged by."""
+    doubt = doubts.about_launch(launch) or doubt
+    # The program may never take one branch of a choice where another works.
+    is_made = launch.guard == "none" or not any(x.guard != "none" and works(x) for x in facts.alternatives(launch))
+    certain = exact and is_made and not launch.is_broken and not doubt
+    return certain, f"The launch {'fails' if certain else 'is likely to fail'} with {error}.{doubt}"
+
+
+def swap(facts: Facts, run: Run) -> Iterator[Fix]:
+    """Only if the grid would make a good block, and the block a legal grid."""
+    launch, arch = run.launch, run.arch
+    x, y, z = launch.grid
+    if len(launch.arguments) < 2 or not (x and y and z and WARP_SIZE <= x * y * z <= arch.max_threads_per_block):
+        return
+    grid, block = launch.arguments[:2]
+    is_legal = is_within(launch.grid, arch.max_block) and is_within(launch.block, arch.max_grid)
+    if is_legal and not (grid.in_macro or block.in_macro):
+        edits = Edit(grid.span, facts.text(block.span)), Edit(block.span, facts.text(grid.span))
+        yield Fix("Swap the grid and the block", "review", edits)
 
 
 def largest_launch(facts: Facts, kernel: Function, arch: Architecture) -> int | None:
@@ -60,13 +78,11 @@ def places(run: Run, *more: tuple[Span, str]) -> tuple[tuple[Span, str], ...]:
     related = list(more)
     if run.launch.caller:
         related.append((run.launch.caller, "with the sizes from this call"))
+    if run.launch.guess:
+        related.append((run.launch.guess.condition, "with this condition as it stands"))
     if run.kernel:
         related.append((run.kernel.span, f"{quoted(run.kernel.instance)} is defined here"))
     return tuple(related)
-
-
-def fails(certain: bool, error: str) -> str:
-    return f"The launch {'fails' if certain else 'is likely to fail'} with {error}."
 
 
 def peak(function: Function, figures: Figures) -> tuple[tuple[Span, str], ...]:

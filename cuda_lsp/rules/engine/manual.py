@@ -22,10 +22,20 @@ A rule of level error reports a warning instead when:
 
 - the estimate's range, or a type of unknown size, leaves doubt;
 - the kernel or the launching function is half-typed, or the kernel is a template that nothing instantiates;
-- the launch is one branch of a run-time choice, and another branch may work.
+- the launch is one branch of a run-time choice, and another branch may work;
+- a failed check comes first, and calls `assert` or something unseen that may not return;
+- it rests on an `#if` that tests an undefined macro, after a project header that was not found;
+- no `arch` is set, and another GPU than the assumed one would take it.
+
+In the last three cases the message names the cause.
 
 A launch is not judged on a size that can change at run time, nor under a condition that asks CUDA for a limit (from
-`cudaGetDeviceProperties` or `cudaFuncGetAttributes`, for example).
+`cudaGetDeviceProperties` or `cudaFuncGetAttributes`, for example). A variable counts as changed once it is handed to an
+undeclared function or class, other than those of the C and C++ libraries, Thrust, PyTorch and the toolkit. A global or
+a member is known if it is a constant, or from where it is set until unseen code runs.
+
+Launches are also found in device code, and in templates that nothing instantiates. Where the kernel is not known, the
+grid and the block are still judged.
 
 ## Fixes
 
@@ -36,8 +46,8 @@ an error is withdrawn, and the others get the outcome in their titles:
 Add `__launch_bounds__(1024)`: ~118 to 64 registers, launch fits, ~600 B spilled
 ```
 
-At most {most_trials} fixes of a file are tried, those of the worst diagnostics first. A fix of kind `review` can change
-results or speed. No fix changes a macro that other code uses.
+At most {most_trials} fixes of a file are tried, those of the worst diagnostics first, and the titles of the others say
+"not checked". A fix of kind `review` can change results or speed. No fix changes a macro that other code uses.
 
 ## Silencing a rule
 
