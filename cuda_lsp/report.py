@@ -212,13 +212,14 @@ class Launch:
     # The opt-in for dynamic shared memory: its size, or "unknown" if one may have been made with any size.
     opt_in: int | Literal["unknown"] | None
     arguments: tuple[Argument, ...]  # grid, block and shared size as written, as far as they are found
-    sole_statement: bool = False  # the braceless body of an `if` or a loop: nothing can be inserted before it
-    # What decides at run time whether it is reached. The last two ask CUDA about the device or the kernel.
-    guard: Literal["none", "condition", "capability", "limit"] = "none"
+    # Where host code can be put that runs first. The braceless body of an `if` or a loop needs braces for it.
+    room: Literal["before", "in braces"] | None = "before"
+    # What decides at run time whether it is reached. The last three ask CUDA about the device or the kernel.
+    guard: Literal["none", "condition", "capability", "shared", "limit"] = "none"
+    conditions: frozenset[object] = frozenset()  # a launch under only some of these is made whenever this one is
     is_broken: bool = False  # the function that holds it does not wholly parse, so an assignment may have been missed
     stopper: str | None = None  # an unseen function that a failed check calls first, and that may not return
     guess: Guess | None = None  # that its sizes or its kernel's template arguments rest on
-    on_device: bool = False
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
 

@@ -62,9 +62,9 @@ def _members(record: Record) -> Iterator[tuple[Definition, Overloads]]:
 
 
 def relevant_names(items: tuple[Item, ...]) -> frozenset[str]:
-    """The kernels and the code that launches, and whatever mentions one, however indirectly."""
+    """The kernels, the code that launches or allocates for others, and whatever mentions one, however indirectly."""
     names: set[str] = set()
-    fresh = {name for item in items if item.is_kernel or host.launches(item) for name in item.names}
+    fresh = {name for item in items if host.is_sought(item) for name in item.names}
     others = [item for item in items if not item.is_kernel]
     while fresh:
         names |= fresh

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from cuda_lsp.analysis.describe import argument
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.findings import Finding, Guard, HostCall, HostLaunch, OptIn
 from cuda_lsp.lower.guards import GUARDS, strongest
-from cuda_lsp.report import Allocation, Function, Guess, Launch
+from cuda_lsp.report import Allocation, Argument, Function, Guess, Launch
 from cuda_lsp.syntax import Item, Unit, ast
 from cuda_lsp.syntax.guesses import Guesses
 
@@ -182,19 +183,36 @@ def _launch(
         shared_bytes=launch.shared_bytes,
         opt_in=opt_in.size if isinstance(opt_in, OptIn) else opt_in,
         arguments=tuple(argument(unit, at) for at in launch.arguments),
-        sole_statement=_is_sole(launch.statement),
+        room=_room(unit, launch),
         guard=launch.guard,
+        conditions=launch.conditions,
         is_broken=launch.at.item.broken or (caller is not None and caller.item.broken),
         stopper=launch.stopper,
         guess=guess,
-        on_device=launch.on_device,
         caller=unit.span(caller) if caller and caller.item in unit else None,
-        opt_in_size=argument(unit, opt_in.at) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
+        opt_in_size=_opt_in_size(unit, opt_in) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )
 
 
-def _is_sole(statement: ast.Tokens) -> bool:
-    return statement.item.tokens[statement.first - 1] in (")", "else", "do")
+def _opt_in_size(unit: Unit, opt_in: OptIn) -> Argument:
+    """A helper's parameter stands for the sizes of all its callers, as a macro's does."""
+    written = argument(unit, opt_in.at)
+    item, first, last = opt_in.at
+    parameters = {name for name, after in pairwise(item.head) if after in (",", ")", "=")}
+    is_parameter = not parameters.isdisjoint(item.identifiers.intersection(item.tokens[first : last + 1]))
+    return Argument(written.span, True) if is_parameter else written
+
+
+def _room(unit: Unit, launch: HostLaunch) -> Literal["before", "in braces"] | None:
+    """Where another statement can go. If a macro wrote the launch, what counts is the token before its use."""
+    item, first, last = launch.statement
+    if launch.on_device or item is not launch.at.item or not first <= launch.at.first <= last:
+        return None
+    start = unit.span(launch.statement).start()
+    while first and unit.span(ast.Tokens(item, first - 1, first - 1)).start() >= start:
+        first -= 1
+    before = item.tokens[first - 1]
+    return "before" if before in (";", "{", "}", ":") else "in braces" if before in (")", "else", "do") else None
 
 
 def allocations(unit: Unit, findings: Sequence[Finding]) -> list[Allocation]:

@@ -1,14 +1,17 @@
 """Finds calls such as `cudaMalloc` whose first argument cannot receive the pointer."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from cuda_lsp.ir.values import ADDRESS, Operand, Value
 from cuda_lsp.lower import statics
 from cuda_lsp.lower.context import Context
-from cuda_lsp.lower.operands import Place
+from cuda_lsp.lower.operands import Place, Storage
 from cuda_lsp.semantics import resolve
 from cuda_lsp.semantics.entities import Global
 from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import Array, Pointer, Scalar, Type, decayed
+from cuda_lsp.semantics.types import Array, Pointer, Scalar, Type, decayed, innermost
 from cuda_lsp.syntax import ast
 
 ALLOCATORS = frozenset(
@@ -33,7 +36,32 @@ class BadAllocation(NamedTuple):
     declaration: ast.Tokens | None
 
 
-def check(cx: Context, function: str, node: ast.Call) -> BadAllocation | None:
+def is_wrapper(function: Sequence[str]) -> bool:
+    """Whether these tokens may define a function that allocates into its caller's variable."""
+    if ALLOCATORS.isdisjoint(function) or "{" not in function:
+        return False
+    head = function[: function.index("{")]
+    return "&" in head or ("*", "*") in pairwise(head)
+
+
+def check(cx: Context, function: str, node: ast.Call, pointer: Operand) -> BadAllocation | None:
+    return _check_written(cx, function, node) or _check_passed(cx, function, node, pointer)
+
+
+def _check_passed(cx: Context, function: str, node: ast.Call, pointer: Operand) -> BadAllocation | None:
+    """The address was taken earlier, or by a caller, which is then the one at fault."""
+    region = pointer.region if type(pointer) is Value and pointer.op is ADDRESS else None
+    at = cx.ir.site if cx.depth and isinstance(cx.ir.site, ast.Tokens) else node.at
+    if isinstance(region, Storage) and region.variable and innermost(region.type).size > 1:
+        fault = BadAllocation(function, at, region.name, region.type.spelling, "not a pointer", region.variable.name.at)
+        return None if _holds_pointer(region.type) else fault
+    owner = next((variable for variable, home in cx.session.statics.items() if home is region), None)
+    if region is not None and _is_out_of_reach(cx, owner):
+        return BadAllocation(function, at, region.name, "", "device variable", _declared(owner))
+    return None
+
+
+def _check_written(cx: Context, function: str, node: ast.Call) -> BadAllocation | None:
     first = node.arguments[0]
     while isinstance(first, ast.Cast):
         first = first.operand
@@ -42,10 +70,8 @@ def check(cx: Context, function: str, node: ast.Call) -> BadAllocation | None:
     target = first.operand
     type_ = statics.evaluate_aside(cx, target, cx.scope).type
     owner = _owner(cx, target)
-    specifiers = owner.declaration.specifiers if isinstance(owner, Global) else frozenset()
-    is_on_device = not specifiers.isdisjoint({"__device__", "__constant__"}) and "__managed__" not in specifiers
     fault: Literal["not a pointer", "device variable"]
-    if is_on_device and not _runs_on_device(cx):
+    if _is_out_of_reach(cx, owner):
         fault = "device variable"
     elif not _holds_pointer(type_):
         fault = "not a pointer"
@@ -79,8 +105,12 @@ def _declared(owner: object) -> ast.Tokens | None:
     return variable.name.at if variable else None
 
 
-def _runs_on_device(cx: Context) -> bool:
-    return cx.frame.instance is not None and "__device__" in cx.frame.instance.definition.specifiers
+def _is_out_of_reach(cx: Context, variable: object) -> bool:
+    """Whether it lives on the device, and this code runs on the host."""
+    specifiers = variable.declaration.specifiers if isinstance(variable, Global) else frozenset()
+    is_on_device = not specifiers.isdisjoint({"__device__", "__constant__"}) and "__managed__" not in specifiers
+    running = (instance.definition.specifiers for instance in cx.session.stack)
+    return is_on_device and all(each.isdisjoint({"__device__", "__global__"}) for each in running)
 
 
 def _holds_pointer(type_: Type) -> bool:

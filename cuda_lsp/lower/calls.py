@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 
 from cuda_lsp.ir.values import Op, Operand, Value
-from cuda_lsp.lower import conversions, expressions, flow, indirect, initializers, inlining, intrinsics, memory, unseen
+from cuda_lsp.lower import (
+    conversions,
+    expressions,
+    flow,
+    indirect,
+    initializers,
+    inlining,
+    intrinsics,
+    lengths,
+    memory,
+    unseen,
+)
 from cuda_lsp.lower.context import Context, lowers
 from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue, Storage
@@ -312,6 +323,8 @@ def unknown(
     """A call to something undeclared. It is taken to be inlined, and to change any local that it can reach."""
     cx.events.append(NotUnderstood(what))
     if cx.host is not None:
+        if length := lengths.asked(cx, what, arguments):
+            return length
         arguments = unseen.given_to_library(cx, what, arguments)
     words = words_of(cx, arguments)
     reached = [word.region for word in words if type(word) is Value and isinstance(word.region, Storage)]

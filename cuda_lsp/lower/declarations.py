@@ -85,7 +85,7 @@ def _variable(cx: Context, node: ast.Variable) -> None:
     define(cx, node.name, type_, operands, node, fixed="const" in specifiers or "constexpr" in specifiers)
     cx.constant ^= is_constexpr
     if cx.host is not None:
-        unseen.constructed(cx, type_, node.value.items if type(node.value) is ast.Braces else node.arguments or ())
+        unseen.declared(cx, node, type_)
     if type(type_) is Record:
         _after_construction(cx, node.name.parts[-1].identifier, type_)
 

@@ -9,7 +9,8 @@ from cuda_lsp.syntax import ast
 
 Dim3 = tuple[int | None, int | None, int | None]
 KernelKey = tuple[tuple[str, ...], tuple[str, ...]]
-Guard = Literal["none", "condition", "capability", "limit"]
+Guard = Literal["none", "condition", "capability", "shared", "limit"]
+Conditions = frozenset[tuple[str, int, int]]  # each is a function, one of its branches, and the sides taken
 
 
 class KernelUse(NamedTuple):
@@ -41,6 +42,7 @@ class HostLaunch(NamedTuple):
     caller: ast.Tokens | None  # the statement of the searched function that led here through calls
     on_device: bool
     guard: Guard = "none"
+    conditions: Conditions = frozenset()
     function: str = ""  # whose search found it
     opt_ins: tuple[OptIn, ...] = ()  # those of the same search that may come before it
     stopper: str | None = None  # an unseen function that is called first, and may not return

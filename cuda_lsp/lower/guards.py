@@ -11,30 +11,40 @@ from typing import Literal, get_args
 
 from cuda_lsp.ir.builder import Builder
 from cuda_lsp.ir.values import BRANCH, Block, Op, Value
-from cuda_lsp.lower.findings import FailedCheck, Finding, Guard, HostCall, HostLaunch, OptIn, Step
+from cuda_lsp.lower.findings import FailedCheck, Finding, Guard, HostCall, HostLaunch, KernelUse, OptIn, Step
 
-GUARDS: tuple[Guard, ...] = ("none", "condition", "capability", "limit")  # each excuses more than the last
+GUARDS: tuple[Guard, ...] = get_args(Guard)  # each excuses more than the last
 
 # What a condition asks about, the least telling first.
-_Question = Literal["status", "condition", "grant", "capability", "limit"]
+_Question = Literal["status", "condition", "grant", "capability", "shared", "limit"]
 _QUESTIONS: tuple[_Question, ...] = get_args(_Question)
 
 STATUS = Op("status")  # the error code of a call to CUDA
 GRANT = Op("grant")  # that of an opt-in
 CAPABILITY = Op("capability")
+SHARED = Op("shared")
 LIMIT = Op("limit")
-_ANSWERS: dict[Op, _Question] = {STATUS: "status", GRANT: "grant", CAPABILITY: "capability", LIMIT: "limit"}
+_ANSWERS: dict[Op, _Question] = {
+    STATUS: "status",
+    GRANT: "grant",
+    CAPABILITY: "capability",
+    SHARED: "shared",
+    LIMIT: "limit",
+}
 
 # Members of cudaDeviceProp and cudaFuncAttributes, and the attributes that ask for the same.
-_CAPABILITY_NAMES = "major minor cudaDevAttrComputeCapabilityMajor cudaDevAttrComputeCapabilityMinor"
+_CAPABILITY_NAMES = (  # with the shared memory that a kernel has only once it opts in
+    "major minor cudaDevAttrComputeCapabilityMajor cudaDevAttrComputeCapabilityMinor sharedMemPerBlockOptin "
+    "sharedMemPerMultiprocessor cudaDevAttrMaxSharedMemoryPerBlockOptin cudaDevAttrMaxSharedMemoryPerMultiprocessor"
+)
+_SHARED_NAMES = "sharedMemPerBlock maxDynamicSharedSizeBytes cudaDevAttrMaxSharedMemoryPerBlock"
 _LIMIT_NAMES = (
-    "maxThreadsPerBlock maxThreadsDim maxGridSize regsPerBlock numRegs sharedMemPerBlock sharedMemPerBlockOptin "
-    "sharedMemPerMultiprocessor maxDynamicSharedSizeBytes cudaDevAttrMaxThreadsPerBlock "
-    "cudaDevAttrMaxRegistersPerBlock cudaDevAttrMaxSharedMemoryPerBlock cudaDevAttrMaxSharedMemoryPerBlockOptin "
-    "cudaDevAttrMaxSharedMemoryPerMultiprocessor"
+    "maxThreadsPerBlock maxThreadsDim maxGridSize regsPerBlock numRegs cudaDevAttrMaxThreadsPerBlock "
+    "cudaDevAttrMaxRegistersPerBlock"
 )
 QUERIES = {
     **dict.fromkeys(_CAPABILITY_NAMES.split(), CAPABILITY),
+    **dict.fromkeys(_SHARED_NAMES.split(), SHARED),
     **dict.fromkeys(_LIMIT_NAMES.split(), LIMIT),
     **{f"cudaDevAttrMax{what}Dim{axis}": LIMIT for what in ("Block", "Grid") for axis in "XYZ"},
 }
@@ -61,15 +71,28 @@ def placed(ir: Builder, end: Block | None, steps: Sequence[Step], function: str)
         elif type(finding) is HostCall and block in guard:
             yield HostCall(finding.callee, function, guard[block])
         elif type(finding) is HostLaunch and block in guard:
-            before = (opt_in for at, opt_in, where in made if at < position or (where.loop and block.loop))
+            before = _in_force(
+                [(x, where) for at, x, where in made if at < position or (where.loop and block.loop)], block
+            )
             is_empty = 0 in finding.grid or 0 in finding.block
             passed = (x for x, where in checks if where.bit & block.dominators and (x.is_of_order or is_empty))
             yield finding._replace(
                 function=function,
                 guard=strongest((finding.guard, guard[block])),
+                conditions=finding.conditions | {(function, *taken) for taken in control.sides_taken(block)},
                 opt_ins=tuple(dict.fromkeys(before)),
                 stopper=next((check.callee for check in passed), None),
             )
+
+
+def _in_force(made: Sequence[tuple[OptIn, Block]], launch: Block) -> Iterator[OptIn]:
+    """An opt-in gives way to a smaller one that surely follows it. A larger one may be refused, and change nothing."""
+    lowest: dict[KernelUse | None, int] = {}
+    for opt_in, block in reversed(made):
+        if opt_in.size is None or opt_in.size <= lowest.get(opt_in.kernel, opt_in.size):
+            yield opt_in
+            if opt_in.kernel and opt_in.size is not None and block.bit & launch.dominators and not launch.loop:
+                lowest[opt_in.kernel] = opt_in.size
 
 
 class _Control:
@@ -92,6 +115,13 @@ class _Control:
 
     def guard(self, block: Block) -> Guard:
         return strongest(self._guard(at, asks, block) for at, asks, decided in self._deciding if decided & block.bit)
+
+    def sides_taken(self, block: Block) -> Iterator[tuple[int, int]]:
+        """The branches that decide on a block, each with the sides that lead there as bits. The entry is one."""
+        yield -1, 0
+        for branch in (branch for branch, _, decided in self._deciding if decided & block.bit):
+            sides = self._successors[branch.index]
+            yield branch.index, sum(self._leads(side, block) << number for number, side in enumerate(sides))
 
     @cached_property
     def _deciding(self) -> list[tuple[Block, _Question, int]]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from cuda_lsp.budget import OverLimit
 from cuda_lsp.ir.values import Value
-from cuda_lsp.lower import allocations, conversions, guards, inlining, libraries, memory, runtime, unseen
+from cuda_lsp.lower import allocations, conversions, guards, inlining, lengths, libraries, memory, runtime, unseen
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.context import Context, Session
 from cuda_lsp.lower.events import NotUnderstood
@@ -42,6 +42,11 @@ Uses = dict[Instance, list[KernelUse]]  # of the host templates that were search
 def is_searched(item: Item) -> bool:
     """Whether an item is worth searching even if it reaches no kernel."""
     return not allocations.ALLOCATORS.isdisjoint(item.identifiers)
+
+
+def is_sought(item: Item) -> bool:
+    """Whether the code that names this item is worth searching."""
+    return item.is_kernel or launches(item) or (is_searched(item) and allocations.is_wrapper(item.tokens))
 
 
 def launches(item: Item) -> bool:
@@ -131,6 +136,8 @@ class _Search:
         if namespace_of(instance.scope).program.builtins is None or (record is not None and record.name == CLOSURE):
             return True
         known = tuple(self._known(argument) for argument in (*arguments, *filter(None, [this])))
+        if not self._hurries and _is_small(declaration) and _only_allocates(declaration):
+            return True
         # The name of a class that launches is relevant, but that says nothing of a method which it only qualifies.
         after_name = ast.Node(declaration.at._replace(first=declaration.name.at.last + 1))
         reaches_kernel = self._reaches_kernel(after_name)
@@ -195,7 +202,7 @@ class _Search:
             return value if type(value) is int and isinstance(argument.type, Scalar) else None
         if isinstance(argument.type, Pointer) and type(argument.type.to) is Record:
             return self._known_members(memory.dereference(value, argument.type.to))
-        return value.region if isinstance(value.region, Code) else None
+        return value.region if isinstance(value.region, Code) else lengths.of(self.cx, argument)
 
     def _known_members(self, place: Place) -> tuple[int | None, ...] | None:
         is_at_hand = place.storage is not None or self.stores.knows(place.address)
@@ -292,6 +299,10 @@ class _Search:
 
 def _is_small(declaration: ast.Function) -> bool:
     return declaration.at.last - declaration.at.first < _LARGEST_HELPER
+
+
+def _only_allocates(declaration: ast.Function) -> bool:
+    return allocations.is_wrapper(tokens_of(declaration)) and not _has_launch(tokens_of(declaration))
 
 
 def _may_hold_size(type_: Type) -> bool:

@@ -16,10 +16,10 @@ _STANDARD = words(
     "vector string map unordered_map set deque list queue valarray to_string fill_n copy_n generate_n iota accumulate "
     "setw setprecision mt19937 uniform_int_distribution uniform_real_distribution normal_distribution cout cerr endl"
 )
-_NAMESPACES = ("std::", "thrust::", "cuda::std::", "torch::", "at::")
+_NAMESPACES = ("std::", "thrust::", "cuda::std::", "torch::", "at::", "fmt::", "spdlog::")
 # These change an argument, keep a reference to it, or hand it on to the user's own code.
 _BINDING = re.compile(
-    r"(?:swap|exchange|tie|ref|reference_wrapper|addressof|advance|from_chars|align|invoke|apply|call_once|function|"
+    r"(?:swap|exchange|tie|ref|addressof|advance|from_chars|align|invoke|apply|call_once|function|"
     r"forward_as_tuple|make_unique|make_shared|allocate_shared|construct_at|\w*emplace\w*|operator.*|get|read|"
     r"compare_exchange_\w+|tuple|pair|optional|atomic_ref)"
 )
@@ -42,6 +42,8 @@ def is_library(written: str) -> bool:
 def copies_arguments(written: str) -> bool:
     """Whether it surely binds no reference to a number that it is given."""
     name = _TEMPLATE_ARGUMENTS.sub("", written).rpartition("::")[2]
+    if "reference_wrapper" in written:
+        return False
     return is_library(written) and (written.endswith("[]>") or not _BINDING.fullmatch(name))
 
 

@@ -120,9 +120,11 @@ def _record(
     on_device = any(_is_device_only(instance.definition.specifiers) for instance in cx.session.stack)
     cx.ir.effects += 1  # the kernel may write to managed memory
     places = site.node.at, site.statement.at, site.callee.at
-    for use in dict.fromkeys(kernels):
+    for number, use in enumerate(dict.fromkeys(kernels)):
         found = HostLaunch(use, *places, grid, block, shared, tuple(site.sizes), caller, on_device)
-        cx.events.append(Step(found._replace(guard="condition") if len(kernels) > 1 else found, cx.ir.block))
+        if len(kernels) > 1:
+            found = found._replace(guard="condition", conditions=frozenset({("kernel", site.node.at.first, number)}))
+        cx.events.append(Step(found, cx.ir.block))
 
 
 def _is_device_only(specifiers: frozenset[str]) -> bool:
@@ -154,22 +156,23 @@ def call(cx: Context, name: str, arguments: Sequence[Result], node: ast.Call) ->
         hand_over(cx, arguments, node)
         return None
     else:
-        if name in allocations.ALLOCATORS and node.arguments:
-            cx.events += filter(None, [allocations.check(cx, name, node)])
+        if name in allocations.ALLOCATORS and arguments:
+            cx.events += filter(None, [allocations.check(cx, name, node, conversions.value_of(cx, arguments[0]))])
         status = guards.GRANT if name in _LAST_ERROR and _has_just_opted_in(cx) else status
-        if _only_makes_handle(name, arguments):
+        # Such a call sets one member of an object, and must not cost us what we know of the others.
+        if makes_handle := _makes_handle(name, arguments):
             _answer(cx, arguments[0], cx.opaque(ULONG), ULONG)
-        else:
+            arguments = [other for other in arguments[1:] if isinstance(other.type, Pointer)]
+        if arguments or not makes_handle:
             calls.unknown(cx, name, arguments)
     type_ = cx.scope.root.member("cudaError")
     return RValue(type_ if isinstance(type_, Type) else INT, cx.ir.emit(status, (), 4))
 
 
-def _only_makes_handle(name: str, arguments: Sequence[Result]) -> bool:
-    """Such a call sets one member of an object, and must not cost us what we know of the others."""
+def _makes_handle(name: str, arguments: Sequence[Result]) -> bool:
     makes = name in allocations.ALLOCATORS or name.startswith(("cudaStreamCreate", "cudaEventCreate"))
-    pointers = [argument.type for argument in arguments if isinstance(argument.type, Pointer)]
-    return makes and len(pointers) == 1 and pointers[0] is arguments[0].type and isinstance(pointers[0].to, Pointer)
+    first = arguments[0].type if arguments else None
+    return makes and isinstance(first, Pointer) and isinstance(first.to, Pointer)
 
 
 def _has_just_opted_in(cx: Context) -> bool:

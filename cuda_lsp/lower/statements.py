@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from cuda_lsp.ir.values import BRANCH, Op, Operand, Value
-from cuda_lsp.lower import calls, conversions, flow, initializers, memory, operators
+from cuda_lsp.lower import calls, conversions, flow, initializers, memory, operators, unseen
 from cuda_lsp.lower.context import Context, Exit, Undestroyed, lowers
 from cuda_lsp.lower.operands import Place, RValue
 from cuda_lsp.semantics import overloads
@@ -70,8 +70,10 @@ def keep_variables(cx: Context, since: int) -> None:
 @lowers(ast.Evaluate)
 def _evaluate(cx: Context, node: ast.Evaluate) -> None:
     cx.evaluate(node.expression)
-    if cx.host is not None and cx.host.ends_program(node.expression):
-        flow.leave(cx, [])
+    if cx.host is not None:
+        unseen.discarded(cx, node.expression)
+        if cx.host.ends_program(node.expression):
+            flow.leave(cx, [])
 
 
 @lowers(ast.If)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cuda_lsp.ir.values import Operand
-from cuda_lsp.lower import calls, conversions, flow, libraries
+from cuda_lsp.lower import calls, conversions, flow, lengths, libraries
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue, Storage
 from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import resolve
 from cuda_lsp.semantics.entities import Instance, Scope
+from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import Pointer, Scalar, Type, Unknown, decayed, innermost
 from cuda_lsp.syntax import ast
 
@@ -19,6 +20,8 @@ def given_to_library(cx: Context, callee: str, arguments: Sequence[Result]) -> S
         for braced in (argument for argument in arguments if isinstance(argument, Braced)):
             _expose(cx, braced.scope, _variables(braced.node.items))
         return arguments
+    if lengths.is_kept_by(callee):
+        arguments = [RValue(arguments[0].type, cx.opaque(arguments[0].type)), *arguments[1:]]
     read = libraries.pointer_only_read(callee)
     return [_only_read(cx, x) if position == read else _copied(cx, x) for position, x in enumerate(arguments)]
 
@@ -59,6 +62,26 @@ def _only_read(cx: Context, argument: Result) -> Result:
 
 def _held(cx: Context, storage: Storage) -> list[Operand]:
     return [cx.slots.get(storage.base + offset, 0) for offset in storage.sizes]
+
+
+def declared(cx: Context, node: ast.Variable, type_: Type) -> None:
+    """Destructors are not run, so one may change whatever its object points to."""
+    constructed(cx, type_, node.value.items if type(node.value) is ast.Braces else node.arguments or ())
+    lengths.declared(cx, node)
+    local = cx.scope.names.get(node.name.parts[-1].identifier)
+    if isinstance(type_, Record) and type_.destructor and type(local) is Place and local.storage is not None:
+        calls.give_away(cx, _held(cx, local.storage))
+
+
+def discarded(cx: Context, statement: ast.Expr) -> None:
+    """An undeclared macro can set variables that it is not given. Those that are still zero may be waiting for it."""
+    macro = statement.callee if isinstance(statement, ast.Call) else statement
+    if not (isinstance(macro, ast.Name) and macro.parts[-1].identifier.isupper()):
+        return
+    if resolve.tokens_of(statement).count("(") < 2 and resolve.entity(macro, cx.scope) is None:  # else it checks a call
+        for local in cx.scope.names.values():
+            if type(local) is Place and local.storage is not None and 0 in _held(cx, local.storage):
+                calls.overwrite(cx, local, cx.opaque(local.type))
 
 
 def constructed(cx: Context, type_: Type, arguments: Sequence[ast.Expr]) -> None:

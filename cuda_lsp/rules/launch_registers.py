@@ -42,12 +42,8 @@ from cuda_lsp.text import Edit
 def check(facts: Facts) -> Iterator[Finding]:
     for run in facts.runs:
         launch, arch, kernel, figures = run
-        if (
-            kernel
-            and figures
-            and (threads := launch.threads)
-            and figures.registers > register_limit(arch.name, threads)
-        ):
+        threads = launches.least_threads(launch)
+        if kernel and figures and threads > 1 and figures.registers > register_limit(arch.name, threads):
             bounds = launches.enforced_bounds(figures, arch)
             if launches.block_is_legal(launch, arch) and not (bounds and threads > bounds.threads):
                 yield _finding(facts, run, kernel, figures, threads)
@@ -66,7 +62,7 @@ def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads
     )
     return Finding(
         launch.span,
-        f"Too many registers for {wording.count(threads, 'thread')}",
+        f"Too many registers for {'' if launch.threads else 'at least '}{threads:,} threads",
         f"{wording.quoted(kernel.instance)} uses {wording.registers(figures)}, so a block needs "
         f"{block_registers(arch.name, figures.registers, threads):,} of the {arch.max_registers_per_block:,} there "
         f"are. At most {limit} registers fit, or {largest_block(arch.name, registers=figures.registers):,} threads. "
@@ -77,7 +73,7 @@ def _finding(facts: Facts, run: Run, kernel: Function, figures: Figures, threads
         excess=figures.registers / max(limit, 1),
         brief=wording.registers(figures).partition(" (")[0],
         related=launches.places(run, *launches.peak(kernel, figures)),
-        fixes=partial(_fixes, facts, run, kernel, figures, threads),
+        fixes=partial(_fixes, facts, run, kernel, figures, threads) if launch.threads else tuple,
     )
 
 

@@ -30,14 +30,17 @@ from cuda_lsp.rules.engine.edits import indentation, split_arguments
 from cuda_lsp.rules.engine.facts import Facts, Run
 from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import quoted, size
-from cuda_lsp.text import Edit
+from cuda_lsp.text import Edit, Span
 
+_DEFAULT = 48 * 1024
+_NAME = re.compile(r"[A-Za-z_]\w*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)")
 
 
 def check(facts: Facts) -> Iterator[Finding]:
     for run in facts.runs:
-        if (dynamic := run.launch.shared_bytes) and (finding := _judge(facts, run, dynamic)):
+        dynamic = 0 if run.launch.guard == "shared" else run.launch.shared_bytes  # the program checks it itself
+        if dynamic and (finding := _judge(facts, run, dynamic)):
             yield finding
 
 
@@ -91,7 +94,7 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
         excess=(static + dynamic) / limit,
         brief=f"{size(static + dynamic)} against {size(room)}",
         related=launches.places(run, *written),
-        fixes=partial(_fixes, facts, launch, dynamic) if static + dynamic <= limit else tuple,
+        fixes=partial(_fixes, facts, launch) if static + dynamic <= limit else tuple,
     )
 
 
@@ -100,19 +103,22 @@ def _is_granted(arch: Architecture, launch: Launch, static: int) -> bool:
     return static + asked <= arch.max_shared_per_block
 
 
-def _fixes(facts: Facts, launch: Launch, dynamic: int) -> Iterator[Fix]:
+def _fixes(facts: Facts, launch: Launch) -> Iterator[Fix]:
     siblings = [launch, *(other for other in facts.alternatives(launch) if other.span == launch.span)]
     largest = max(other.shared_bytes or 0 for other in siblings)
     if launch.opt_in_size and not launch.opt_in_size.in_macro:
         yield Fix(f"Opt in to {size(largest)}", "review", (Edit(launch.opt_in_size.span, str(largest)),))
-    elif not launch.on_device and (kernel := _kernel_as_value(facts, launch, siblings)):
+    elif launch.room and (kernel := _kernel_as_value(facts, launch, siblings)):
         argument = launch.arguments[2] if len(launch.arguments) > 2 else None
         amount = facts.text(argument.span) if argument and not argument.in_macro else ""
-        if not amount or _SIDE_EFFECT.search(amount):
+        # The statement may itself declare the size. A size that is sometimes small would lower the kernel's limit.
+        lead = facts.text(Span(*launch.statement.span[:3], *launch.span[1:3]))
+        varies = any((other.shared_bytes or largest) <= _DEFAULT < largest for other in siblings)
+        if not amount or varies or _SIDE_EFFECT.search(amount) or {*_NAME.findall(amount)} & {*_NAME.findall(lead)}:
             amount = str(largest)
         call = f"cudaFuncSetAttribute({kernel}, cudaFuncAttributeMaxDynamicSharedMemorySize, {amount});"
         if edits := _insert_before(facts, launch, call):
-            yield Fix(f"Opt in to {size(dynamic)} with `cudaFuncSetAttribute`", "safe", edits)
+            yield Fix(f"Opt in to {size(largest)} with `cudaFuncSetAttribute`", "safe", edits)
 
 
 def _kernel_as_value(facts: Facts, launch: Launch, siblings: list[Launch]) -> str | None:
@@ -135,7 +141,7 @@ def _insert_before(facts: Facts, launch: Launch, statement: str) -> tuple[Edit, 
     lines = facts.lines(span.path)
     if lines is None:
         return ()
-    if launch.sole_statement:
+    if launch.room == "in braces":
         # A macro's use leaves its semicolon outside the span.
         rest = re.match(r"[ \t]*;", lines.line(span.end_line)[span.end_column - 1 :])
         end = span._replace(end_column=span.end_column + len(rest[0])) if rest else span

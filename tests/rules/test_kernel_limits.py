@@ -136,3 +136,30 @@ def test_low_occupancy_from_registers():
 def test_a_cliff_of_dynamic_shared_memory(size, hints):
     checked = Checked(TRIVIAL + f"void run(float *v, int n) {{ k<<<99, 512, {size}>>>(v); }}", "sm_86")
     assert [d.severity for d in checked.all("occupancy-cliff")] == ["hint"] * hints
+
+
+def test_the_clamp_suits_every_instance():
+    kernel = "template <int T> __global__ void __launch_bounds__(T, 2048 / T) k(float *v) { *v = 1; }\n"
+    checked = Checked(kernel + "void run(float *v) { k<128><<<1, 128>>>(v); k<256><<<1, 256>>>(v); }", "sm_86")
+    assert "__launch_bounds__(T, 6)" in checked.fixed("invalid-launch-bounds")
+
+
+def test_an_allocation_is_followed_through_pointers_and_wrappers():
+    check("""
+        __device__ float *table;
+        void raw(void **p) { cudaMalloc(p, 4); }
+        template <class T> void typed(T *&p) { cudaMalloc(&p, 4); }
+        template <class T> void cast(T &p) { cudaMalloc((void **)&p, 4); }  // <- allocation-target
+        void run(float *v) {
+            float4 corner;
+            struct { int n; float *p; } holder;
+            raw((void **)&v);
+            raw((void **)&holder.p);
+            typed(v);
+            raw((void **)&corner);  // <- allocation-target
+            typed(table);  // <- allocation-target
+            cast(corner);
+            void **slot = (void **)&corner;
+            cudaMalloc(slot, 4);  // <- allocation-target
+        }
+    """)

@@ -158,6 +158,11 @@ def test_a_range_that_straddles_the_limit_is_a_warning():
     ]
 
 
+def test_a_block_that_is_partly_known_is_at_least_that_large():
+    checked = check(ring() + run("k<<<1, dim3(1024, n)>>>(v);  // <- launch-registers error"))
+    assert "for at least 1,024 threads" in checked.one("launch-registers").message
+
+
 def test_only_the_heavy_instance_is_reported():
     kernel = ring("template <int N> __global__ void k(float *v)", "N")
     check(kernel + run("k<16><<<1, 1024>>>(v);", "k<112><<<1, 1024>>>(v);  // <- launch-registers error"))
@@ -304,6 +309,10 @@ FAULT = "  // <- launch-shared-memory error"
     braceless=STAGED + run("for (int i = 0; i < n; ++i)", "    k<<<1, 256, 80000>>>(v);" + FAULT),
     before_else=STAGED + run("if (n) k<<<1, 256, 80000>>>(v);" + FAULT, "else n = 1;"),
     in_macro=STAGED + "#define GO(bytes) k<<<1, 256, 2 * bytes>>>(v)\n" + run("if (n) GO(40000);" + FAULT),
+    opt_in_lowered=STAGED
+    + run(OPT_IN.format("k", 90000), OPT_IN.format("k", 60000), "k<<<1, 256, 80000>>>(v);" + FAULT),
+    only_asks_for_the_limit=STAGED
+    + run("cudaDeviceProp p;", "if (p.sharedMemPerBlockOptin < 80000) return;", "k<<<1, 256, 80000>>>(v);" + FAULT),
     launch_kernel=STAGED + run("void *a[] = {&v};", "cudaLaunchKernel((void *)k, 1, 256, a, 80000, 0);" + FAULT),
     launch_ex=STAGED
     + run(
@@ -353,6 +362,8 @@ def test_missing_opt_in(source):
     + run(f"std::call_once(flag, [] {{ {OPT_IN.format('k', 80000)} }});", "k<<<1, 256, 80000>>>(v);"),
     second_try=STAGED
     + run(f"if ({OPT_IN.format('k', 300000)[:-1]}) {OPT_IN.format('k', 80000)}", "k<<<1, 256, 80000>>>(v);"),
+    asks_for_the_default=STAGED
+    + run("cudaDeviceProp p;", "if (p.sharedMemPerBlock >= 80000) k<<<1, 256, 80000>>>(v);"),
     asks_the_capability=STAGED
     + run("cudaDeviceProp p;", "cudaGetDeviceProperties(&p, 0);", "if (p.major >= 99) k<<<1, 256, 300000>>>(v);"),
     through_a_variable=TEMPLATED + run("auto f = &k<float>;", OPT_IN.format("f", 80000), "f<<<1, 256, 80000>>>(v);"),
@@ -365,6 +376,33 @@ def test_the_opt_in_is_indented_like_the_launch():
     source = STAGED + "void run(float *v) {\r\n\tconst int s = 80000;\r\n\tk<<<1, 256, s>>>(v);\r\n}\r\n"
     fixed = Checked({MAIN: source.replace("\r", "").replace("\n", "\r\n")}).fixed("launch-shared-memory")
     assert f";\r\n\t{OPT_IN.format('k', 's')}\r\n\tk<<<" in fixed
+
+
+API_LAUNCH = "cudaLaunchKernel((void *)k, 1, 256, nullptr, s, 0)"
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "fixed"),
+    [
+        ("#define GO do { k<<<1, 256, 80000>>>(v); } while (0)", "if (n) GO; else n = 1;", "{ OPT GO; } else"),
+        ("", f"int s = 80000, e = {API_LAUNCH};", "80000);\n    int s"),
+        (
+            f"template <class K> void allow(K f, int s) {{ {OPT_IN.format('f', 's')} }}",
+            "allow(k, 9); k<<<1, 256, 80000>>>(v);",
+            "9); OPT k<<<",
+        ),
+        ("void go(float *v, int s) { k<<<1, 256, s>>>(v); }", "go(v, 1024); go(v, 80000);", "{ OPT k<<<"),
+    ],
+    ids=["braceless macro", "declares its size", "shared helper", "sometimes small"],
+)
+def test_the_opt_in_harms_nothing_around_it(before, line, fixed):
+    text = Checked(f"{STAGED}{before}\n{run(line)}").fixed("launch-shared-memory")
+    assert fixed.replace("OPT", OPT_IN.format("k", 80000)) in text
+
+
+@each(in_if=f"if (auto e = {API_LAUNCH}; e) return;", in_for=f"for (int i = 0; {API_LAUNCH}; ++i) n = i;")
+def test_no_opt_in_where_no_statement_can_go(source):
+    assert Checked(STAGED + run("const int s = 80000;", source)).fixes("launch-shared-memory") == []
 
 
 def test_no_opt_in_helps_on_a_small_target():

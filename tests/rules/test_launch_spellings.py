@@ -92,6 +92,21 @@ TOO_LARGE = {
             ("warning", "", 'if (t > 1024) std::cerr << "large" << std::endl'),
         ]
     },
+    "vector_length": host(
+        f"std::vector<float> h(2048, 1.0f);\nstd::fill(h.begin(), h.end(), 0);\nk<<<1, h.size()>>>(h.data()); {HERE}"
+    ),
+    "vector_length_in_wrapper": host(
+        "thrust::device_vector<float> d(2048);\ngo(d, v);",
+        f"void go(thrust::device_vector<float> &d, float *v) {{ k<<<1, d.size()>>>(v); }} {HERE}",
+    ),
+    "beside_a_pitched_buffer": host(
+        f"Image m{{nullptr, 64}};\nsize_t row;\ncudaMallocPitch(&m.p, &row, m.w, 4);\nk<<<1, m.w * 32>>>(v); {HERE}",
+        "struct Image { float *p; int w; };",
+    ),
+    "after_a_good_launch": host(f"if (n < 2) return;\nk<<<1, 256>>>(v);\nk<<<1, 2048>>>(v); {HERE}"),
+    "after_asking_about_shared_memory": host(
+        f"cudaDeviceProp p;\nif (p.sharedMemPerBlock < 1024) return;\nk<<<1, 2048>>>(v); {HERE}"
+    ),
     "min_of_list": host(f"k<<<n, std::min({{4096, 2048, 8192}})>>>(v); {HERE}"),
     "planned": host(
         f"auto [g, b] = plan(n);\nk<<<g, b>>>(v); {HERE}",
@@ -211,6 +226,23 @@ ONLY_LOOKS_SO = {
     "bound_by_unknown_object": host("int t = 0;\nOption o(t);\nt = 0;\no.parse();\nk<<<1, t>>>(v);"),
     "bound_in_braces": host('int t = 0, u = 0;\nOption o{"t", t};\nparse({{"u", u}});\nk<<<u, t>>>(v);'),
     "bound_on_the_heap": host("int t = 0, u = 0;\nnew Option(t);\nstd::make_unique<Option>(u);\nk<<<u, t>>>(v);"),
+    **{
+        f"vector_{name}": host(
+            f"std::vector<float> h(2048);\n{use};\nk<<<1, h.size()>>>(v);", "void f(vector<float> &);"
+        )
+        for name, use in {
+            "resized": "h.resize(n)",
+            "assigned": "h = {1, 2}",
+            "shrunk_in_loop": "while (n--) h.pop_back()",
+            "swapped": "std::vector<float> g;\ng.swap(h)",
+            "given_away": "f(h)",
+        }.items()
+    },
+    "set_by_destructor": host(
+        "int t = 0;\n{ Set s(t); }\nk<<<1, t>>>(v);", "struct Set { int &r; Set(int &r) : r(r) {} ~Set() { r = 32; } };"
+    ),
+    "set_by_unseen_macro": host("int t = 0;\nPICK_THREADS(n);\nk<<<1, t>>>(v);", '#include "missing.h"'),
+    "held_as_reference": host("int t = 0;\nstd::vector<std::reference_wrapper<int>> r{t};\nf(r);\nk<<<1, t>>>(v);"),
     "wrapped_in_ref": host("int t = 0;\nstd::thread(pick, std::ref(t)).join();\nk<<<1, t>>>(v);"),
     "read_from_archive": host("int g = 0, t = 0;\narchive & g & t;\nk<<<g, t>>>(v);"),
     "stored_callback": host("int t = 0;\nstd::function<void()> go = [&] { k<<<1, t>>>(v); };\nt = 256;\ngo();"),

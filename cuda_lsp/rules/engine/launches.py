@@ -48,7 +48,8 @@ def verdict(
     """Whether a launch surely fails, and the words for it. `exact` is about the figures that it was judged by."""
     doubt = doubts.about_launch(launch) or doubt
     # The program may never take one branch of a choice where another works.
-    is_made = launch.guard == "none" or not any(x.guard != "none" and works(x) for x in facts.alternatives(launch))
+    others = () if launch.guard == "none" else facts.alternatives(launch)
+    is_made = not any(x.guard != "none" and not x.conditions <= launch.conditions and works(x) for x in others)
     certain = exact and is_made and not launch.is_broken and not doubt
     return certain, f"The launch {'fails' if certain else 'is likely to fail'} with {error}.{doubt}"
 
