@@ -8,6 +8,7 @@ from cuda_lsp import budget
 from cuda_lsp.analysis import launches
 from cuda_lsp.analysis.catalog import Catalog, Key, Share
 from cuda_lsp.analysis.guard import Failure, guarded
+from cuda_lsp.analysis.half_typed import HalfTyped
 from cuda_lsp.analysis.measured import Measured, Signature, signature
 from cuda_lsp.analysis.reach import Reach
 from cuda_lsp.analysis.view import Outcome, View, is_searched
@@ -35,6 +36,10 @@ class Analyzer:
     def forget(self, path: str) -> None:
         self._files.pop(path, None)
         self._reader.forget(path)
+
+    def settle(self, path: str) -> bool:
+        """Take the code in a file that does not parse as finished, as on opening it. True if there was any."""
+        return path in self._files and self._files[path].settle()
 
     def analyze(
         self,
@@ -102,6 +107,12 @@ class _File:
         self._others: dict[str | None, View] = {}
         self._launches: launches.Described = {}
         self.catalog = Catalog(settings)
+
+    def settle(self) -> bool:
+        unsettled = [view for view in (self.first, *self._others.values()) if view.half_typed.items]
+        for view in unsettled:
+            view.half_typed = HalfTyped()
+        return bool(unsettled)
 
     def report(self, units: _Units, settings: Settings, *, own_only: bool) -> Report:
         if settings != self.catalog.settings:

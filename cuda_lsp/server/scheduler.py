@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
+from math import inf
 from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
@@ -32,6 +33,7 @@ from cuda_lsp.workspace import Cancelled, Problem, Refused, Workspace
 # Seconds since the last edit.
 _SHORT_PAUSE = 0.04
 _LONG_PAUSE = 0.35
+_SETTLING_PAUSE = 10.0
 _DISK_CHECK_INTERVAL = 2.0  # not every editor watches files, and few watch a build folder
 _PROGRESS_INTERVAL = 0.2
 _STOP_PATIENCE = 2.0
@@ -77,6 +79,7 @@ class Scheduler:
         self._files: dict[int, _File] = {}  # the last edited last
         self._sweeps: dict[int, messages.Ask] = {}
         self._last_edit = self._next_check = self._next_progress = 0.0
+        self._settle_at = inf
         self._indexing = False
 
     # These two are called on the listening thread.
@@ -118,6 +121,7 @@ class Scheduler:
                         yield due, partial(self._perform, file, phase, work)
 
         yield from phases((Phase.ANALYSE, 0, self._analyse))
+        yield self._settle_at, self._settle
         yield max(short, self._next_check), self._check
         yield from phases((Phase.REPORT, short, self._report), (Phase.LINK, short, self._link))
         if not self._compiler.busy:
@@ -149,6 +153,7 @@ class Scheduler:
                 self._files_changed(paths)
             case messages.Save(key) if file := self._files.get(key):
                 self._files_changed(None)
+                self._settle_at = 0
                 file.todo.add(Phase.COMPILE)
             case messages.Close(key) if file := self._files.pop(key, None):
                 self._compiler.cancel(file)
@@ -174,6 +179,7 @@ class Scheduler:
         file.todo.add(Phase.ANALYSE)
         self._workspace.set_buffer(update.path, update.text)
         self._last_edit, self._next_check = time.monotonic(), 0
+        self._settle_at = self._last_edit + _SETTLING_PAUSE
 
     def _files_changed(self, paths: tuple[str, ...] | None) -> None:
         self._workspace.files_changed(paths)
@@ -211,16 +217,21 @@ class Scheduler:
         path, file.report = file.update.path, None
         try:
             file.report = self._workspace.report(path, self._is_cancelled)
+            self._publish(file, file.report)
         except Cancelled:
             raise
         except Refused as refusal:
             self._publish(file, _refusal(file.update, f"Not analysed: {refusal.reason}."))
         except Exception as error:
             _log.exception("could not analyse %s", path)
+            file.report = None
             self._publish(file, _refusal(file.update, f"Not analysed: an internal error, {error!r}. See the log."))
         else:
-            self._publish(file, file.report)
             file.todo.add(Phase.PRICE)
+
+    def _settle(self) -> None:
+        self._settle_at, self._next_check = inf, 0
+        self._workspace.settle()
 
     def _check(self) -> None:
         """Find what an edit elsewhere, a new setting or a change on disk has made stale."""

@@ -25,10 +25,12 @@ class Unit:
     context: str | None  # the source file that includes this header
     texts: Mapping[str, str | None]  # each file that was looked for
     measured: "Measured" = field(default_factory=lambda: Measured())
+    is_superseded: bool = False  # the same text would now give another report
 
     def is_current(self, settings: Settings, context: str | None, sources: Sources) -> bool:
         return (
-            self.context == context
+            not self.is_superseded
+            and self.context == context
             and self.settings == settings
             and all(sources.header(path) == text for path, text in self.texts.items())
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cuda_lsp import rules
 from cuda_lsp.analysis import Analyzer, Cancelled
+from cuda_lsp.budget import never
 from cuda_lsp.project import Configuration, Problem, Project, Refused
 from cuda_lsp.project.index import is_header, is_indexed
 from cuda_lsp.report import Fix, Function, Report
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
     from cuda_lsp.compiler import Compilers, Sweep
 
 _Edited = frozenset[tuple[str, str]]  # the path and new text of each file that a fix changes
-
-
-def _never() -> bool:
-    return False
 
 
 @dataclass(slots=True)
@@ -93,6 +90,13 @@ class Workspace:
         for path in filter(is_indexed, paths or ()):
             self._crawler.read(path)
 
+    def settle(self) -> None:
+        """Typing has stopped, so code that still does not parse may be valid, and beyond our parser. Estimate it."""
+        for path, unit in self._units.items():
+            unit.is_superseded |= self._analyzer.settle(path)
+            if self._trial_analyzer:
+                self._trial_analyzer.settle(path)
+
     # The first phase.
 
     def text(self, path: str) -> str:
@@ -103,7 +107,7 @@ class Workspace:
         document = self._documents.get(path)
         return self.project.configuration(path, document.context if document else None)
 
-    def report(self, path: str, cancelled: Cancel = _never) -> Report:
+    def report(self, path: str, cancelled: Cancel = never) -> Report:
         """The diagnosed report, with all that `link` and the compilers have found so far. Raises `Refused`."""
         document = self._documents.setdefault(path, _Document())
         try:
@@ -123,7 +127,7 @@ class Workspace:
 
     # The later phases. Each may raise `Cancelled`.
 
-    def link(self, path: str, cancelled: Cancel = _never) -> bool:
+    def link(self, path: str, cancelled: Cancel = never) -> bool:
         """Find a header's includers, and the files that define what this file launches. True: `report` again.
 
         It is immediate for a source file that defines all it launches. Otherwise it indexes as much as it must.
@@ -147,7 +151,7 @@ class Workspace:
         """Index one more file of the workspace folders, ahead of need. None when there is none left."""
         return self._crawler.step()
 
-    def price(self, report: Report, cancelled: Cancel = _never) -> Report:
+    def price(self, report: Report, cancelled: Cancel = never) -> Report:
         """Try out the fixes of the newest report of a file."""
         document = self._documents[report.path]
         return rules.price(

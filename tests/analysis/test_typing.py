@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cuda_lsp.settings import Settings
-from tests.analysis.project import HEADER_TEXT, MAIN_TEXT, Choices
+from tests.analysis.project import HEADER_TEXT, MAIN_TEXT, SETTINGS, Choices
 from tests.analysis.support import HEADER, MAIN, Buffer, figures, stale
 
 TEXT = """
@@ -99,6 +99,21 @@ def test_code_that_never_parsed_still_follows_its_edits():
     report = buffer.edit("p[0] * p[1]", "p[0] * p[1] * p[2]")
     assert stale(report) == set()
     assert figures(report)["third"] > before["third"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_once_typing_stops_text_that_does_not_parse_is_estimated_as_on_opening(seed):
+    chance = random.Random(seed)
+    buffer = Buffer(Choices(MAIN_TEXT, chance).text, header=Choices(HEADER_TEXT, chance).text, settings=SETTINGS[seed])
+    buffer.report()
+    for _ in range(6):
+        path = chance.choice([MAIN, MAIN, HEADER])
+        text = buffer.files[path]
+        at = chance.randrange(len(text))
+        buffer.files[path] = text[:at] + text[at + chance.randint(1, 9) :]
+        buffer.report()
+        buffer.analyzer.settle(MAIN)
+        buffer.assert_fresh()
 
 
 def test_a_header_being_typed_keeps_the_instances_of_its_includer():

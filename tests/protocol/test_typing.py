@@ -72,6 +72,8 @@ async def test_a_half_typed_kernel_keeps_its_figures_and_spares_the_others(edito
     await buffer.replace("float cell[CELLS];", "float cell[CELLS]; for (int i = 0; i <")
     assert (buffer.figures().registers, buffer.figures("other")) == before
     assert [hint.label.endswith("(last good)") for hint in await buffer.hints()] == [True, False]
+    editor.client.text_document_did_save(types.DidSaveTextDocumentParams(buffer.identifier))
+    await until(lambda: not buffer.functions["ring"].display.stale)
 
 
 async def test_figures_for_older_text_never_pass_for_current(editor, tmp_path):
