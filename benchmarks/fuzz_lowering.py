@@ -21,7 +21,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["cuda_lsp.semantics", "cuda_lsp.lower", "cuda_lsp.ir"]):
+    from cuda_lsp import budget
     from cuda_lsp.analysis import Analyzer, guard
+    from cuda_lsp.lower import context
     from cuda_lsp.settings import Settings
 
 TOKEN = re.compile(r"\s*(?:[\w.]+|<<<|>>>|::|->|[-+*/%&|^<>=!]=?|\S)")
@@ -75,6 +77,8 @@ def fuzz(data: bytes) -> None:
 
 if __name__ == "__main__":
     guard.RERAISE = True
+    # Most inputs take milliseconds. At the real limits, the few with an endless loop would take up most of the run.
+    context.FUEL, context.MOST_STEPS, budget.FUNCTION_SECONDS = 500, 1200, 0.1
     findings.mkdir(exist_ok=True)
     atheris.Setup(sys.argv, fuzz, custom_mutator=mutate)
     atheris.Fuzz()

@@ -41,6 +41,9 @@ GROWING: dict[str, Callable[[int], str]] = {
     "variables": lambda n: kernel(repeat(n, "int v# = p[#];\n") + "__syncthreads();" + repeat(n, "p[@] = v#;\n")),
     "loops": lambda n: kernel(repeat(n // 4, "for (int i = 0; i < n; ++i) p[i] += #;\n")),
     "kernels": lambda n: repeat(n // 4, "__global__ void k#(int *p) { p[#] = 1; }\n"),
+    "named-instances": lambda n: repeat(
+        n // 4, "// cuda-lsp: instantiate <#>\ntemplate <int N> __global__ void k#(int *p) { p[N] = 1; }\n"
+    ),
     "launches": lambda n: kernel("") + f"void run() {{ {repeat(n // 4, 'k<<<@, 32>>>(0, #); ')} }}",
     "host-chain": lambda n: kernel("") + "void f0() { k<<<1, 1>>>(0, 0); }" + repeat(n // 4, "void f@() { f#(); }\n"),
     "table": lambda n: kernel("*p = t[n] + t[7];", f"__constant__ const int t[] = {{ {repeat(20 * n, '#,')} }};"),
@@ -97,6 +100,8 @@ ENDLESS: dict[str, str] = {
         "a[n] = s[n][n]; B b = {}, c = b; *p = a[*p] + c.x[n];",
         "struct B { int x[1ull << 40]; };",
     ),
+    "giant-size": kernel(f"__shared__ char s{'[1ull << 62]' * 300}; *p = *(char *)&s[n];"),
+    "long-numbers": kernel(f"*p = {'9' * 100_000} + 1.{'3' * 100_000}f + 0x{'f' * 100_000};"),
     "giant-shift": kernel("int a[1 << 1000000000]; *p = (1ull << -1) + (n >> 1000) + int(1e308 * 1e308) + a[0];"),
     "division-by-zero": kernel("int a[1 / 0]; *p = n / 0 + 1 % 0 + int(1.0 / 0) + (-2147483647 - 1) / -1 + a[0];"),
     "brackets": kernel(f"*p = {'(' * 100_000}n{')' * 100_000};"),

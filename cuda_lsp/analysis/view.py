@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from cuda_lsp import budget
 from cuda_lsp.analysis import instances, open_searches
@@ -151,11 +151,10 @@ class View:
 
     def _assumed(self, definition: Definition, notes: list[Note], *, has_instances: bool) -> list[Instance]:
         """The instances that comments name, else one with the defaults if no code makes any."""
-        text = self.unit.sources.get(self.path, "")
         written: tuple[str, ...] = ()
-        if "cuda-lsp:" in text:
+        if lines := _annotated(self.unit.sources.get(self.path, "")):
             first_line = self.unit.line(definition.declaration.at._replace(first=0))
-            written = instances.named_instances(LineIndex(text).line, first_line)
+            written = instances.named_instances(lines.line, first_line)
         found = []
         for arguments in written or (() if has_instances else (None,)):
             key = "assumed", arguments
@@ -190,6 +189,12 @@ class View:
 def is_searched(item: Item, relevant: frozenset[str]) -> bool:
     """Whether host code in it may launch, instantiate or allocate something."""
     return not item.is_kernel and (not relevant.isdisjoint(item.identifiers) or host.is_searched(item))
+
+
+@lru_cache(maxsize=1)
+def _annotated(text: str) -> LineIndex | None:
+    """The lines of a text that may name instances in its comments."""
+    return LineIndex(text) if "cuda-lsp:" in text else None
 
 
 def _instances(kernel: Definition, uses: list[KernelUse]) -> list[Instance]:

@@ -156,7 +156,7 @@ class Array(Type):
         self.of = of
         self.length = length
         self.memo = of.memo
-        self.size = of.size * (length or 0)
+        self.size = min(of.size * (length or 0), 1 << 63)  # else it can have too many digits to print
         self.align = of.align
         element, bracket, rest = of.spelling.partition(" [") if isinstance(of, Array) else (of.spelling, "", "")
         self.spelling = f"{element} [{'' if length is None else length}]{bracket.strip()}{rest}"

@@ -154,6 +154,10 @@ class Expander:
         try:
             return self._rescan(pending, from_source, 0)
         except _MalformedError:
+            if from_source:
+                is_open = self._position == len(self._source.texts)
+                reach = MAIN_LIMIT - 1 if is_open else self._source.ends[self._position - 1]
+                self.events.append(Event(start, reach, Kind.LOOKAHEAD))
             return None
         except _LimitError as error:
             self.events.append(Event(start, end, Kind.NOTE, f"This macro is not expanded: {error}."))

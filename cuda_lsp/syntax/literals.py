@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _INTEGER = re.compile(r"(0x[\da-f]+|0b[01]+|0[0-7]*|[1-9]\d*)(u?(?:ll?|z)?|(?:ll?|z)u)", re.ASCII)
 _DECIMAL = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+)(f|l|f16|bf16|f32|f64|)", re.ASCII)
-_HEXADECIMAL = re.compile(r"(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)p[+-]?\d{1,6})(f|l|)", re.ASCII)
+_HEXADECIMAL = re.compile(r"(0x(?:[\da-f]+(?:\.[\da-f]*)?|\.[\da-f]+)p[+-]?\d{1,6})(f|l|)", re.ASCII)
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))", re.DOTALL | re.ASCII)
 _ESCAPED = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 _FLOAT_TYPES = {"": "double", "f64": "double", "l": "long double"}

@@ -80,6 +80,8 @@ class Patcher:
         old = unit.record
         if any(event.kind is Kind.BARRIER and region.start <= event.start < region.end for event in old.events):
             raise _AfreshError
+        if any(event.kind is Kind.LOOKAHEAD and event.start < region.start <= event.end for event in old.events):
+            raise _AfreshError
         main = old.files[0].source.edited(text, region.start, region.end)
         part = LexedSource(main.path, text, region.start, region.end + region.growth)
         before, after = (old.marks[bisect_left(old.mark_offsets, offset) - 1] for offset in (region.start, region.end))
@@ -87,7 +89,7 @@ class Patcher:
         preprocessor = Preprocessor(new, self._macros(old, before), self._options, Sources(), lambda _: None)
         state = preprocessor.resume(part, before)
         cuts = list(Splitter(preprocessor.stream, new.files, new.events, unit.cuts[region.first].scope).cuts())
-        if any(event.kind not in (Kind.ARCH, Kind.UNDEFINED) for event in new.events):
+        if any(event.kind not in (Kind.ARCH, Kind.UNDEFINED, Kind.LOOKAHEAD) for event in new.events):
             raise _AfreshError
         if state != after or new.history != old.history[before.history : after.history] or part.run.unclosed:
             raise _AfreshError

@@ -85,6 +85,7 @@ class Kind(Enum):
     UNREAD = auto()  # nor was one in angle brackets, which may be the project's too
     UNDEFINED = auto()  # a conditional tested a macro that nothing had defined
     ARCH = auto()  # the target was consulted
+    LOOKAHEAD = auto()  # a half-typed use of a macro, and the text in which its arguments were sought
     BARRIER = auto()  # a directive that cannot be run again alone
     GLOBAL = auto()  # text whose meaning hangs on text anywhere else in the file
 

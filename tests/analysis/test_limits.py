@@ -98,6 +98,8 @@ def test_long_code_is_estimated(name):
     "name",
     [
         "billion-unroll",
+        "giant-size",
+        "long-numbers",
         "constexpr-recursion",
         "division-by-zero",
         "doubling-struct",

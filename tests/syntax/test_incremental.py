@@ -130,6 +130,13 @@ def test_an_edit_in_a_body_reads_no_other_function_again(old, new):
     assert after.cuts[-1] is before.cuts[-1]
 
 
+@pytest.mark.parametrize(("old", "new"), [("", ");"), (", 3);", ");")])
+def test_a_later_item_may_complete_a_half_typed_use_of_a_macro(old, new):
+    text, reader = "#define F(a, b) a b\nvoid f() { F(1, 2 }\nint g", Reader()
+    read(text + old, reader=reader)
+    assert observe(read(text + new, reader=reader)) == observe(read(text + new))
+
+
 def test_items_outlive_comments_new_lines_and_options():
     reader = Reader()
     before = read(SOURCE, HEADERS, reader)
