@@ -129,6 +129,9 @@ class _OptIns:
     def __init__(self, unit: Unit, findings: Sequence[Finding]) -> None:
         self._unit = unit
         self._made = [finding for finding in findings if type(finding) is OptIn]
+        self._by_kernel: dict[str | None, list[OptIn]] = defaultdict(list)
+        for opt_in in self._made:
+            self._by_kernel[opt_in.kernel.spelling if opt_in.kernel else None].append(opt_in)
         self._unfollowed: list[Item] | None = None
 
     def best(self, launch: HostLaunch) -> OptIn | Literal["unknown"] | None:
@@ -136,7 +139,8 @@ class _OptIns:
         size = launch.shared_bytes
         if not size:
             return None
-        elsewhere = [opt_in for opt_in in self._made if opt_in.function != launch.function]
+        named = (*self._by_kernel[None], *self._by_kernel[launch.kernel.spelling])
+        elsewhere = [opt_in for opt_in in named if opt_in.function != launch.function]
         made = [
             opt_in
             for opt_in in (*launch.opt_ins, *elsewhere)

@@ -6,6 +6,7 @@ decides which code is run; `runtime` gives CUDA's calls their meaning, and `unse
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from cuda_lsp.budget import OverLimit
 from cuda_lsp.ir.values import Value
@@ -16,6 +17,7 @@ from cuda_lsp.lower.events import NotUnderstood
 from cuda_lsp.lower.findings import FailedCheck, Finding, GaveUp, HostCall, KernelUse, OptIn, Step
 from cuda_lsp.lower.operands import Code, Place, Result, RValue, Storage
 from cuda_lsp.lower.stores import Stores
+from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Pack, resolved
 from cuda_lsp.semantics.program import namespace_of
@@ -29,12 +31,13 @@ _CAREFUL_STEPS = 12_000
 _SKIPPED = ast.Evaluate | ast.If | ast.Loop | ast.RangeLoop | ast.Switch | ast.Block
 _LARGEST_HELPER = 400  # tokens of a function that is followed only for its result
 _LARGEST_SIZING_LOOP = 40  # tokens of a loop, such as one that rounds up to a power of two, that is run for its result
-_LARGEST_SWEEP = 120  # tokens of a loop that is run for the sizes that it passes to a launching function
+_LARGEST_SWEEP = 300  # tokens of a loop that is run for the sizes that it passes to a launching function
 _LARGEST_SETTINGS = 512  # bytes of a struct whose members may be sizes
 _SCALING = words("*= /= <<= >>= * <<")
+_LOOPS = words("for while")
 _ORDER = words("< <= > >=")
 _ENDS = libraries.NO_RETURN | {"throw"}
-_NEVER_SKIPPED = _ENDS | allocations.ALLOCATORS | words("return goto break continue cudaFuncSetAttribute")
+_JUMPS = _ENDS | words("return goto break continue")
 
 Uses = dict[Instance, list[KernelUse]]  # of the host templates that were searched by themselves
 
@@ -114,7 +117,8 @@ class _Search:
             return False
         names = set(tokens_of(statement))
         locals_ = (self.cx.scope.lookup(name) for name in names if name.isidentifier())
-        if not _NEVER_SKIPPED.isdisjoint(names) or any(map(_may_call_back, locals_)):
+        may_guard = not _JUMPS.isdisjoint(names) and "cudaSuccess" not in names  # a check for errors guards nothing
+        if may_guard or "cudaFuncSetAttribute" in names or any(map(_may_call_back, locals_)):
             return False
         if self.cx.alive:
             self.has_left_out_sizes |= unseen.skipped(self.cx, statement)
@@ -122,11 +126,20 @@ class _Search:
 
     def unrolls(self, node: ast.Node) -> bool:
         tokens = tokens_of(node)
-        if _has_launch(tokens) or namespace_of(self.cx.scope).program.builtins is None:
+        if namespace_of(self.cx.scope).program.builtins is None:
             return True
+        if _has_launch(tokens):
+            return not _only_repeats(node)
         if len(tokens) <= _LARGEST_SWEEP and not self._hurries and not self.relevant.isdisjoint(tokens):
-            return True
+            return self._is_sweep(node)
         return len(tokens) <= _LARGEST_SIZING_LOOP and "[" not in tokens and not _SCALING.isdisjoint(tokens)
+
+    def _is_sweep(self, loop: ast.Node) -> bool:
+        """Whether a loop doubles a size, or goes through a list of them."""
+        if not isinstance(loop, ast.Loop) or (loop.step and not _SCALING.isdisjoint(tokens_of(loop.step))):
+            return True
+        indexed = (self.cx.scope.lookup(name) for name, after in pairwise(tokens_of(loop)) if after == "[")
+        return any(map(_is_list_of_sizes, indexed))
 
     def follows(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
         cx, definition = self.cx, instance.definition
@@ -146,7 +159,7 @@ class _Search:
         if any(isinstance(value, Record) or (isinstance(value, Code) and not self._hurries) for value in known):
             return True
         if not reaches_kernel:
-            return self._is_worth_following(instance, this, arguments)
+            return self._is_worth_following(instance, this, arguments, any(value is not None for value in known))
         if not (instance.is_templated or any(x is not None for x in known)) or self._was_followed((instance, known)):
             return False
         if self._hurries and self._was_followed(instance):
@@ -162,7 +175,9 @@ class _Search:
         position = self.followed.get(key, len(self.cx.events))
         return self.cx.events[position : position + 1] == [[key]]
 
-    def _is_worth_following(self, helper: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
+    def _is_worth_following(
+        self, helper: Instance, this: Place | None, arguments: Sequence[Result], is_informed: bool
+    ) -> bool:
         declaration = helper.definition.declaration
         if innermost(helper.returns) is AUTO:
             return True
@@ -172,7 +187,11 @@ class _Search:
             return True
         if self._hurries or not _is_small(declaration):
             return False
-        return self._gives_sizes(helper, this, arguments) or not _ENDS.isdisjoint(tokens_of(declaration))
+        tokens = tokens_of(declaration)
+        if arguments and not is_informed and not _LOOPS.isdisjoint(tokens):
+            return False
+        may_end = not _ENDS.isdisjoint(tokens) and (is_informed or "if" not in tokens)
+        return may_end or self._gives_sizes(helper, this, arguments)
 
     def _gives_sizes(self, instance: Instance, this: Place | None, arguments: Sequence[Result]) -> bool:
         """Whether a function may return a size, or change one in its caller's variables."""
@@ -299,6 +318,20 @@ class _Search:
 
 def _is_small(declaration: ast.Function) -> bool:
     return declaration.at.last - declaration.at.first < _LARGEST_HELPER
+
+
+def _only_repeats(loop: ast.Node) -> bool:
+    """Whether every pass does the same, as in a benchmark."""
+    if not isinstance(loop, ast.Loop) or loop.step is None:
+        return False
+    counters, writes = writes_in(loop.step.at, loop.step.at).assigned, writes_in(loop.body.at, loop.body.at)
+    return counters.isdisjoint(tokens_of(loop.body)) and not (writes.assigned or writes.partly_assigned)
+
+
+def _is_list_of_sizes(variable: object) -> bool:
+    if isinstance(variable, Global):
+        return not variable.declaration.specifiers.isdisjoint({"const", "constexpr"})
+    return type(variable) is Place and variable.type.aggregate and _may_hold_size(variable.type)
 
 
 def _only_allocates(declaration: ast.Function) -> bool:

@@ -1,6 +1,7 @@
 """What is known of host functions and classes whose headers are never read, from their names alone."""
 
 import re
+from functools import lru_cache
 
 from cuda_lsp.syntax.words import words
 
@@ -30,6 +31,7 @@ _READ_THROUGH = {  # which argument is a pointer that is only read
 }
 
 
+@lru_cache(maxsize=1024)
 def is_library(written: str) -> bool:
     """Whether a function, a class or a class's member comes with the compiler or the toolkit."""
     name = written.removeprefix("::")
@@ -39,6 +41,7 @@ def is_library(written: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1024)
 def copies_arguments(written: str) -> bool:
     """Whether it surely binds no reference to a number that it is given."""
     name = _TEMPLATE_ARGUMENTS.sub("", written).rpartition("::")[2]

@@ -11,7 +11,7 @@ from cuda_lsp.lower.operands import Code, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import FunctionName, Overloads
 from cuda_lsp.semantics.records import Record
-from cuda_lsp.semantics.types import INT, UINT, ULONG, Pointer, Type, Unknown, innermost
+from cuda_lsp.semantics.types import INT, UINT, ULONG, Pointer, Scalar, Type, Unknown, innermost
 from cuda_lsp.syntax import ast
 from cuda_lsp.syntax.words import words
 
@@ -84,6 +84,8 @@ def dim3(cx: Context, result: Result) -> Dim3:
     record = cx.scope.root.member("dim3")
     if isinstance(result.type, Unknown) or not isinstance(record, Record):
         return None, None, None
+    if isinstance(result.type, Scalar):  # the commonest spelling need not run the constructor
+        return _integer(cx, result, UINT), 1, 1
     place = initializers.as_object(cx, result, record)
     x, y, z = (_integer(cx, place.part(UINT, offset), UINT) for offset in (0, 4, 8))
     return x, y, z

@@ -1,8 +1,10 @@
 """The diagnostics: pure functions of a report. Each module here is one rule, with its fixes and its explanation."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import get_args
 
 from cuda_lsp.report import Diagnostic, Fix, Note, Report, Severity
@@ -30,14 +32,14 @@ from cuda_lsp.rules import (
 )
 from cuda_lsp.rules.engine.facts import Facts
 from cuda_lsp.rules.engine.manual import section
-from cuda_lsp.rules.engine.merging import find_faults
+from cuda_lsp.rules.engine.merging import Fault, find_faults
 from cuda_lsp.rules.engine.pricing import Reanalyze, Trial
 from cuda_lsp.rules.engine.rule import Rule
-from cuda_lsp.rules.engine.suppression import is_suppressed, suppressing_fixes, suppressions
+from cuda_lsp.rules.engine.suppression import Silenced, suppressing_fixes, suppressions
 from cuda_lsp.settings import Settings
 from cuda_lsp.text import Edit, Span
 
-__all__ = ["MOST_TRIALS", "RULES", "Rule", "diagnose", "explain", "price"]
+__all__ = ["MOST_TRIALS", "RULES", "Rule", "Told", "diagnose", "explain", "price"]
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
@@ -66,23 +68,37 @@ RULES: Mapping[str, Rule] = {
 }
 MOST_TRIALS = 64  # each costs an analysis
 
+Told = dict[tuple[str, Span], tuple[Fault, Diagnostic]]
+
 _SEVERITIES: Mapping[str, Severity] = {severity: severity for severity in get_args(Severity)}
 
 
-def diagnose(report: Report, settings: Settings, assumed_target: str | None = None) -> Report:
+def diagnose(report: Report, settings: Settings, assumed_target: str | None = None, told: Told | None = None) -> Report:
     """The report with its diagnostics in the order of the text. Their fixes are not yet priced.
 
-    `assumed_target` says why the target was chosen, if no setting names one.
+    `assumed_target` says why the target was chosen, if no setting names one. `told` is kept between the calls for
+    one file, so that a fault in a function which an edit did not touch is not put into words again.
     """
     levels = dict(settings.rules)
     facts = Facts(replace(report, notes=(*report.notes, *_misspelt_suppressions(report))), assumed_target)
-    diagnostics = []
+    diagnostics, silenced = [], Silenced(facts)
+    before, now, fixed = told or {}, Told(), Counter[str]()
     for fault in find_faults(facts, (rule for rule in RULES.values() if levels.get(rule.code) != "off")):
         code, lead = fault.rule.code, fault.lead
-        if not is_suppressed(facts, code, lead.span):
+        if not silenced.covers(code, lead.span):
             severity = _SEVERITIES.get(levels.get(code, ""), fault.severity)
-            fixes = (*fault.fixes(facts), *suppressing_fixes(facts, code, lead.span, lead.function))
-            diagnostics.append(Diagnostic(code, severity, lead.span, fault.message(), lead.related, fixes))
+            earlier, diagnostic = before.get((code, lead.span), (None, None))
+            if not (earlier and diagnostic and diagnostic.severity == severity and fault.repeats(earlier)):
+                # The fix of a launch looks at all the others, so past a limit it waits for `price`.
+                fixed[code] += fault.rule.severity == "error"
+                cures = fault.fixes(facts) if fixed[code] <= MOST_TRIALS else ()
+                fixes = (*cures, *suppressing_fixes(facts, code, lead.span, lead.function))
+                diagnostic = Diagnostic(code, severity, lead.span, fault.message(), lead.related, fixes)
+            now[code, lead.span] = fault, diagnostic
+            diagnostics.append(diagnostic)
+    if told is not None:
+        told.clear()
+        told |= now
     diagnostics.sort(key=lambda diagnostic: (diagnostic.span.path != report.path, diagnostic.span))
     return replace(report, diagnostics=tuple(diagnostics))
 
@@ -135,6 +151,10 @@ def _misspelt_suppressions(report: Report) -> Iterator[Note]:
     for found in suppressions(report.sources.get(report.path, "")):
         for code in found.codes:
             if code not in RULES:
-                guess = "".join(f" Did you mean `{near}`?" for near in get_close_matches(code, RULES, n=1))
                 span = Span(report.path, found.line, found.column, found.line, found.end_column)
-                yield Note(span, f"`{code}` is not a rule, so it suppresses nothing.{guess}")
+                yield Note(span, f"`{code}` is not a rule, so it suppresses nothing.{_likely_meant(code)}")
+
+
+@lru_cache(maxsize=256)
+def _likely_meant(code: str) -> str:
+    return "".join(f" Did you mean `{near}`?" for near in get_close_matches(code, RULES, n=1))

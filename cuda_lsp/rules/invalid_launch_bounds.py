@@ -64,7 +64,7 @@ def _fault(bounds: Bounds, arch: Architecture) -> str | None:
 def _clamp(facts: Facts, kernel: Function, bounds: Bounds) -> list[Fix]:
     targets = [architecture(target) for target in kernel.targets]
     threads = min(bounds.threads, *(arch.max_threads_per_block for arch in targets))
-    shared = (x.figures.details.bounds for x in facts.kernels if x.function.span == kernel.span)  # by all instances
+    shared = (x.figures.details.bounds for x in facts.instances(kernel))  # they all have one attribute
     widest = min(max(other.threads for other in shared if other), *(arch.max_threads_per_block for arch in targets))
     blocks = bounds.blocks and min(bounds.blocks, *(blocks_that_fit(arch, widest) for arch in targets))
     return change_bounds(facts, bounds, threads, None if blocks == 1 != bounds.blocks else blocks)

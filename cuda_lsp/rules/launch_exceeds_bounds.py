@@ -63,7 +63,7 @@ def _raise_bound(facts: Facts, run: Run, kernel: Function, bounds: Bounds) -> li
         return []
     legal = (x for x in facts.launches_of_any_instance(kernel) if launches.block_is_legal(x, run.arch))
     # The instances of a template share the attribute, and none may end up with a lower bound than it has.
-    others = (launches.enforced_bounds(x.figures, x.arch) for x in facts.kernels if x.function.span == kernel.span)
+    others = (launches.enforced_bounds(x.figures, x.arch) for x in facts.instances(kernel))
     threads = max(*map(launches.least_threads, legal), *(other.threads for other in others if other))
     blocks = bounds.blocks and max(1, bounds.threads * bounds.blocks // threads)
     return change_bounds(facts, bounds, threads, None if blocks == 1 != bounds.blocks else blocks)

@@ -104,7 +104,7 @@ def _is_granted(arch: Architecture, launch: Launch, static: int) -> bool:
 
 
 def _fixes(facts: Facts, launch: Launch) -> Iterator[Fix]:
-    siblings = [launch, *(other for other in facts.alternatives(launch) if other.span == launch.span)]
+    siblings = facts.ways(launch)
     largest = max(other.shared_bytes or 0 for other in siblings)
     if launch.opt_in_size and not launch.opt_in_size.in_macro:
         yield Fix(f"Opt in to {size(largest)}", "review", (Edit(launch.opt_in_size.span, str(largest)),))

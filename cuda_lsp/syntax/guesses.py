@@ -67,7 +67,7 @@ class Guesses:
             for mark in self._marks.get(item, ()):
                 if (mark.start <= high and low <= mark.end) or not names.isdisjoint(_SET.findall(mark.text)):
                     return mark.guess
-            if guessed := sorted(names & self._names.keys() - item.names):
+            if guessed := sorted(name for name in names if name in self._names and name not in item.names):
                 return self._names[guessed[0]]
             pending += (statement for name in sorted(names) for statement in _setters(item).get(name, ()))
         return None
@@ -97,7 +97,8 @@ class Guesses:
     def _region(self, place: int, guess: Guess) -> _Region:
         text, start = self._unit.record.files[place >> FILE_BITS].source.text, place % MAIN_LIMIT
         end = _conditionals(text).get(start, (len(text), ""))[0]
-        self._macros = dict.fromkeys(_DEFINED.findall(text, start, end), guess) | self._macros
+        for name in _DEFINED.findall(text, start, end):
+            self._macros.setdefault(name, guess)
         return _Region(place, place + end - start, text[start:end], guess)
 
     def _spread_over_macros(self) -> None:
@@ -137,8 +138,10 @@ class Guesses:
             self.items |= fresh
             names = {name: guess for item, guess in fresh.items() if not item.is_kernel for name in item.names}
             self._names = names | self._names
-            reached = (x for x in self._unit.items if x not in self.items and not x.identifiers.isdisjoint(names))
-            fresh = {item: names[min(item.identifiers & names.keys())] for item in reached}
+            reached = (
+                x for x in self._unit.items if x not in self.items and not names.keys().isdisjoint(x.identifiers)
+            )
+            fresh = {item: names[min(filter(names.__contains__, item.identifiers))] for item in reached}
 
     def _place(self, item: Item, token: int) -> int:
         return self._unit.place(Tokens(item, token, token))
@@ -169,7 +172,7 @@ def _uses(text: str, macros: frozenset[str]) -> list[tuple[int, str]]:
     return [(use.start(), use[0]) for use in re.finditer(rf"\b(?:{'|'.join(sorted(macros))})\b", text)]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _setters(item: Item) -> dict[str, list[range]]:
     """The statements that may declare or set each name."""
     tokens, found = item.tokens, defaultdict(list)

@@ -33,6 +33,7 @@ class _Document:
     relatives: tuple[str, ...] = ()
     units: tuple[Unit, ...] = ()  # its own, then its relatives', as last reported
     trials: dict[_Edited, tuple[Unit, ...]] = field(default_factory=dict)  # those units under each fix
+    told: rules.Told = field(default_factory=dict)
 
 
 class Workspace:
@@ -119,7 +120,7 @@ class Workspace:
         units = own, *filter(None, others)
         if units != document.units:
             document.units, document.trials = units, {}
-        return rules.diagnose(_joined(units), own.settings, self.configuration(path).assumed_target)
+        return rules.diagnose(_joined(units), own.settings, self.configuration(path).assumed_target, document.told)
 
     def outdated(self) -> list[str]:
         """The reported files whose text, headers, relatives or settings have changed since."""

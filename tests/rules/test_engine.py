@@ -146,6 +146,24 @@ def test_pricing_is_bounded_and_can_be_cancelled():
         price(checked.report, checked.settings, checked.analyse, lambda: True)
 
 
+def test_an_edit_words_again_only_the_faults_that_it_touched():
+    first, second = (PROMOTES.replace(" k(", f" {name}(") for name in "ab")
+    told, reports = {}, []
+    for text in first + second, first + second.replace("{", "{ ", 1):
+        checked = Checked(text)
+        reports.append(diagnose(checked.bare, checked.settings, told=told))
+        assert reports[-1] == checked.report
+    assert [old is new for old, new in zip(*(report.diagnostics for report in reports), strict=True)] == [True, False]
+
+
+def test_the_fixes_of_very_many_launches_wait_for_pricing():
+    launches = "".join(f"k<<<256, {2000 + i}>>>(v);\n" for i in range(MOST_TRIALS + 1))
+    checked = Checked(f"__global__ void k(float *v) {{ *v = 1; }}\nvoid run(float *v) {{\n{launches}}}")
+    assert checked.report.diagnostics[-1].fixes[0].kind == "suppress"
+    priced = price(checked.report, checked.settings, lambda edited: checked.bare)
+    assert priced.diagnostics[-1].fixes[0].title.startswith("Swap the grid and the block (not checked")
+
+
 def test_the_manual_is_the_rules_own_text():
     manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
     assert manual == page(RULES.values(), MOST_TRIALS), "run: python -m cuda_lsp.rules > docs/rules.md"

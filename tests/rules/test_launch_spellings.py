@@ -134,6 +134,9 @@ TOO_LARGE = {
         "int sizes[] = {256, 2048};\nfor (int i = 0; i < 2; ++i) go(v, sizes[i]);",
         f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}",
     ),
+    "sweep_of_doubled_sizes": host(
+        "for (int t = 512; t <= 2048; t *= 2) go(v, t);", f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}"
+    ),
     "timed_callback": host(f'int t = 2048;\ntime([&] {{ k<<<n, t>>>(v); }}); {HERE}printf("%d", t);'),
     "undeclared_kernel": host(f"elsewhere<<<1, 2048>>>(v); {HERE}"),
     "any_kernel": f"void go(void (*f)(float *), float *v) {{ f<<<1, 2048>>>(v); }} {HERE}",

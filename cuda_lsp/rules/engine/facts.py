@@ -1,9 +1,11 @@
 """A report, arranged as the rules ask about it: by target, and with each launch beside its kernel."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from cuda_lsp.hardware import Architecture, architecture
@@ -11,6 +13,7 @@ from cuda_lsp.report import Details, Figures, Function, Launch, Report
 from cuda_lsp.text import LineIndex, Span
 
 line_index = lru_cache(maxsize=8)(LineIndex)
+_FEW_NAMES = 16
 
 
 class Build(NamedTuple):
@@ -35,6 +38,7 @@ class Facts:
         self.report = report
         self.assumed_target = assumed_target  # why the target was chosen, if no setting names one
         self._texts: dict[Span, str] = {}
+        self._names: dict[str, dict[str, list[int]]] = {}
         self.kernels = _builds(function for function in report.functions if function.kind == "kernel")
 
     @cached_property
@@ -43,10 +47,7 @@ class Facts:
 
         An inlined function is judged inside its caller, where constant arguments have had their effect.
         """
-        devices = _builds(function for function in self.report.functions if function.kind == "device")
-        return self.kernels + [
-            x for x in devices if _is_eventful(x.figures.details) and not self._is_inlined(x.function)
-        ]
+        return self.kernels + [build for build in self._eventful if not self._is_inlined(build.function)]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -65,10 +66,14 @@ class Facts:
     def launches_of_any_instance(self, kernel: Function) -> list[Launch]:
         return self._by_definition.get(kernel.span, [])
 
-    def alternatives(self, launch: Launch) -> list[Launch]:
+    def alternatives(self, launch: Launch) -> Iterator[Launch]:
         """The other launches of a kernel of that name, or at that place."""
-        others = self._by_name[launch.name] + [x for x in self._by_place[launch.span] if x.name != launch.name]
-        return [other for other in others if other is not launch]
+        others = chain(self._by_name[launch.name], (x for x in self._by_place[launch.span] if x.name != launch.name))
+        return (other for other in others if other is not launch)
+
+    def ways(self, launch: Launch) -> list[Launch]:
+        """The launches at its place, itself among them."""
+        return self._by_place[launch.span]
 
     def is_defined_here(self, kernel: Function | None) -> bool:
         return kernel is not None and all(kernel is not other for other in self.report.foreign)
@@ -83,14 +88,51 @@ class Facts:
             self._texts[span] = lines.slice(span) if lines else ""
         return self._texts[span]
 
+    def function_at(self, path: str, line: int, column: int) -> Span | None:
+        """The extent of the reported function that holds a position."""
+        before = bisect_right(self._extents, (path, line, column), key=lambda extent: extent[:3])
+        extent = self._extents[before - 1] if before else None
+        return extent if extent and extent.path == path and extent.contains(line, column) else None
+
+    def instances(self, kernel: Function) -> list[Build]:
+        """Every instance that is made from the same definition, on every target."""
+        return self._instances.get(kernel.span, [])
+
     def _is_inlined(self, function: Function) -> bool:
         lines, path = self.lines(function.span.path), function.span.path
         if lines is None or not self.kernels or "__noinline__" in self.text(function.extent).partition("{")[0]:
             return False
-        name = re.compile(rf"{re.escape(function.name)}\b(?<!\w.{{{len(function.name)}}})")  # the literal first is fast
-        uses = map(lines.position, (use.start() for use in name.finditer(lines.text)))
-        outside = [use for use in uses if not function.extent.contains(*use)]
-        return any(f.extent.path == path and f.extent.contains(*use) for use in outside for f in self.report.functions)
+        uses = map(lines.position, self._uses(function))
+        return any(not function.extent.contains(*use) and self.function_at(path, *use) for use in uses)
+
+    def _uses(self, function: Function) -> list[int]:
+        """Where its name is written in its file. One pass finds those of all the functions that `roots` asks about."""
+        path = function.span.path
+        if path not in self._names:
+            names = {x.function.name for x in self._eventful if x.function.span.path == path}
+            self._names[path] = defaultdict(list)
+            text = self.report.sources[path]
+            few = "|".join(map(re.escape, names)) if len(names) <= _FEW_NAMES else None
+            for word in re.finditer(rf"(?:{few})\b" if few else r"\w+", text):  # a literal first is far faster
+                if word[0] in names and not text[word.start() - 1 : word.start()].replace("_", "a").isalnum():
+                    self._names[path][word[0]].append(word.start())
+        return self._names[path][function.name]
+
+    @cached_property
+    def _eventful(self) -> list[Build]:
+        devices = _builds(function for function in self.report.functions if function.kind == "device")
+        return [build for build in devices if _is_eventful(build.figures.details)]
+
+    @cached_property
+    def _extents(self) -> list[Span]:
+        return sorted({function.extent for function in self.report.functions})
+
+    @cached_property
+    def _instances(self) -> dict[Span, list[Build]]:
+        builds = defaultdict(list)
+        for build in self.kernels:
+            builds[build.function.span].append(build)
+        return builds
 
     @cached_property
     def _launched(self) -> list[tuple[Launch, Function | None]]:

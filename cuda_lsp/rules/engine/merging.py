@@ -27,6 +27,13 @@ class Fault(NamedTuple):
     def severity(self) -> Severity:
         return "warning" if self.rule.severity == "error" and not _is_certain(self.lead) else self.rule.severity
 
+    def repeats(self, earlier: "Fault") -> bool:
+        """Whether its words and edits are surely the same. Those of a launch depend on text that it does not name."""
+        if self.rule.severity == "error" or len(self.findings) != len(earlier.findings):
+            return False
+        pairs = zip(self.findings, earlier.findings, strict=True)
+        return all(new.function is old.function and new[:-1] == old[:-1] for new, old in pairs)
+
     def message(self) -> str:
         lead, *rest = self.findings
         alike = [finding for finding in self.findings if finding.detail == lead.detail]

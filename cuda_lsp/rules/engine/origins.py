@@ -21,6 +21,8 @@ _PUNCTUATION = re.compile(r"[(){}\[\],;]")
 _PRINTING = re.compile(r"\b(?:f?printf\s*\(|c(?:out|err)\s*<<)[^;]*")
 _EXTREME = re.compile(r"\b(?:min|max)\b", re.IGNORECASE)  # any other function of a size is taken to divide by it
 _LONGEST_CHAIN = 6
+_NEARBY_LINES = 100
+_NEARBY = 1000  # characters before a use, in which most definitions are found
 
 
 class Origin(NamedTuple):
@@ -77,7 +79,8 @@ def _repeats(facts: Facts, launch: Launch) -> list[Launch]:
     def written(other: Launch) -> list[str]:
         return [other.span.path, other.instance, *(facts.text(argument.span) for argument in other.arguments)]
 
-    return [launch, *(other for other in facts.alternatives(launch) if written(other) == written(launch))]
+    near = (other for other in facts.alternatives(launch) if abs(other.span.line - launch.span.line) < _NEARBY_LINES)
+    return [launch, *(other for other in near if written(other) == written(launch))]
 
 
 def _grid_follows(text: str, grid: Sequence[_Axis], block: Sequence[_Axis], axes: Sequence[int]) -> bool:
@@ -142,8 +145,10 @@ def _definition(text: str, name: str, use: int) -> _Definition | None:
         rf"#[ \t]*define[ \t]+{name}[ \t]+([^\r\n\\]*[^\s\\])(?=[ \t]*[\r\n])"
         rf"|(?:(?<!else)(?<=\w)[ \t]+|(?<=,)\s*){name}\s*(=(?!=)|[({{]|(?<=\w)(?=\s*[,;]))"
     )
-    found = [x for x in pattern.finditer(text, 0, use) if x[1] or not _is_in_parentheses(text, x.start())]
-    if not found:
+    for start in text.rfind("\n", 0, max(use - _NEARBY, 0)) + 1, 0:
+        if found := [x for x in pattern.finditer(text, start, use) if x[1] or not _is_in_parentheses(text, x.start())]:
+            break
+    else:
         return None
     last = found[-1]
     if last[1]:

@@ -21,7 +21,9 @@ class Finding(NamedTuple):
     excess: float = 0  # the largest leads the message
     brief: str = ""  # its figure, for when another finding leads
     related: tuple[tuple[Span, str], ...] = ()
-    fixes: Callable[[], Iterable[Fix]] = tuple  # called only if it leads
+    fixes: Callable[[], Iterable[Fix]] = (
+        tuple  # called only if it leads; it is the last field, as `Fault.repeats` needs
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """Comments that silence rules on a line, in a function or in a file, and the fixes that write them."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from cuda_lsp.report import Fix, Function
@@ -33,21 +35,26 @@ class Suppression(NamedTuple):
     is_for_function: bool
 
 
-def is_suppressed(facts: Facts, code: str, span: Span) -> bool:
-    for found in suppressions(facts.report.sources.get(span.path, "")):
-        if code in found.codes or not found.codes:
-            first, last = _extent(facts, found, span.path)
-            if first <= span.end_line and span.line <= last:
-                return True
-    return False
+class Silenced:
+    """The lines that comments silence, worked out once for each file and rule."""
 
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._lines: dict[tuple[str, str], tuple[list[int], list[int]]] = {}
 
-def _extent(facts: Facts, found: Suppression, path: str) -> tuple[int, int]:
-    """A comment for a function may also stand inside it, if it is one whose extent we know."""
-    for function in facts.report.functions if found.is_for_function else ():
-        if function.extent.path == path and function.extent.contains(found.line, found.column):
-            return function.extent.line, function.extent.end_line
-    return found.first_line, found.last_line
+    def covers(self, code: str, span: Span) -> bool:
+        if (key := (span.path, code)) not in self._lines:
+            found = suppressions(self._facts.report.sources.get(span.path, ""))
+            extents = sorted(self._extent(x, span.path) for x in found if code in x.codes or not x.codes)
+            self._lines[key] = [first for first, _ in extents], list(accumulate((last for _, last in extents), max))
+        firsts, furthest = self._lines[key]
+        begun = bisect_right(firsts, span.end_line)
+        return begun > 0 and furthest[begun - 1] >= span.line
+
+    def _extent(self, found: Suppression, path: str) -> tuple[int, int]:
+        """A comment for a function may also stand inside it, if it is one whose extent we know."""
+        extent = self._facts.function_at(path, found.line, found.column) if found.is_for_function else None
+        return (extent.line, extent.end_line) if extent else (found.first_line, found.last_line)
 
 
 @lru_cache(maxsize=64)
@@ -55,17 +62,19 @@ def suppressions(text: str) -> tuple[Suppression, ...]:
     return tuple(_read(line_index(text))) if _MARK in text else ()
 
 
-def suppressing_fixes(facts: Facts, code: str, span: Span, function: Function | None) -> Iterator[Fix]:
+def suppressing_fixes(facts: Facts, code: str, span: Span, function: Function | None) -> list[Fix]:
     lines = facts.lines(span.path)
     if lines is None or span.line > len(lines.starts):
-        return
+        return []
     places = [("", span.line), ("-file", 1)]
     if function and function.extent.path == span.path and function.extent.contains(span.line, span.column):
         places.insert(1, ("-function", function.extent.line))
+    text, starts, ending, fixes = lines.text, lines.starts, lines.line_ending, []
     for scope, line in places:
-        while line > 1 and lines.text.endswith(_CONTINUED, 0, lines.starts[line - 1]):  # a comment would end that line
+        while line > 1 and text.endswith(_CONTINUED, 0, starts[line - 1]):  # a comment would end that line
             line -= 1
-        yield _comment_above(span.path, line, indentation(lines, line), lines.line_ending, scope, code)
+        fixes.append(_comment_above(span.path, line, indentation(lines, line), ending, scope, code))
+    return fixes
 
 
 @lru_cache(maxsize=4096)

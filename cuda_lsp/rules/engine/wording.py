@@ -1,6 +1,7 @@
 """How figures and lists are spelled in messages."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cuda_lsp.report import Dim3, Figures
 
@@ -52,6 +53,7 @@ def shape(dimensions: Dim3) -> str:
     return " × ".join("?" if extent is None else f"{extent:,}" for extent in shown)
 
 
+@lru_cache(maxsize=4096)
 def quoted(code: str) -> str:
     """Source text on one line, cut if it is long."""
     code = " ".join(code.split())
