@@ -123,11 +123,9 @@ def _excerpt(span: Span, lines: LineIndex | None, colour: str, width: int) -> It
     if lines is None or not (line := lines.line(span.line)):
         return
     end = span.end_column - 1 if span.end_line == span.line else len(line)
-    before, marked, after = (
-        inert(part.replace("\t", "    ")).plain
-        for part in (line[: span.column - 1], line[span.column - 1 : end], line[end:])
-    )
-    room = max(width - 12, 20)
+    start, room = span.column - 1, max(width - 12, 20)
+    parts = line[max(start - room - 1, 0) : start], line[start : min(end, start + room)], line[end : end + room]
+    before, marked, after = (inert(part.replace("\t", "    ")).plain for part in parts)
     if len(before) + len(marked) > room and len(before) > room // 3:
         before = "..." + before[-room // 3 :]
     marked = marked[: room - len(before)]

@@ -53,8 +53,9 @@ class Measurement:
     pressure: Pressure | None = None  # None: nvdisasm has not been asked
 
     def holds_for(self, kernel: Function, report: Report) -> bool:
-        """The analyser hands back the same object only for a kernel whose code, callees included, is unchanged."""
-        return kernel is self.kernel or report.sources == self.sources
+        """The analyser hands back the same interior only for a kernel whose code, callees included, is unchanged."""
+        then, now = (next(iter(each.targets.values())).details.interior for each in (self.kernel, kernel))
+        return (then is now and not kernel.stale) or report.sources == self.sources
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from copy import deepcopy
 
 import pytest
 
@@ -13,7 +13,7 @@ def report(function, text):
 
 def measured(function, usage, pressure=None):
     compiled = Compiled(usage, "nvcc", "13.0.88", "_Z1kv", b"")
-    measurement = Measurement(compiled, 3, {"/main.cu": "old"}, replace(function), None, pressure)
+    measurement = Measurement(compiled, 3, {"/main.cu": "old"}, deepcopy(function), None, pressure)
     return Measurements({key_of(function, "sm_86"): measurement})
 
 

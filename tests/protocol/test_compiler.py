@@ -30,6 +30,8 @@ async def test_a_measured_figure_follows_the_estimate_and_lasts_only_as_long_as_
 
     await until(measured_price)
 
+    await buffer.replace("constexpr", "// Moving a kernel changes nothing.\nconstexpr")
+    assert (buffer.figures().source, buffer.figures().registers) == ("nvcc", measured.registers)
     await buffer.replace("0.25f", "0.5f")
     assert (buffer.figures().source, buffer.figures().registers) == ("estimate", measured.registers)
     await until(lambda: buffer.figures().source == "nvcc")

@@ -1,10 +1,14 @@
+import random
 from dataclasses import replace
 
 import pytest
 
+from cuda_lsp import rules
 from cuda_lsp.server import delta
 from cuda_lsp.server.document import Document, Drift
 from cuda_lsp.server.positions import Positions
+from tests.analysis.project import HEADER_TEXT, MAIN_TEXT, SETTINGS, Choices
+from tests.analysis.support import MAIN, Buffer
 from tests.ide.reports import figures, kernel, view
 
 
@@ -46,3 +50,17 @@ def test_a_report_travels_as_its_changed_functions():
     assert (copy, arrived) == (old, new)
     assert arrived.functions[0] is copy.functions[1]
     assert arrived.functions[1].targets["sm_86"].details.interior is copy.functions[0].targets["sm_86"].details.interior
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_run_of_reports_arrives_whole(seed):
+    chance = random.Random(seed)
+    text = Choices(MAIN_TEXT, chance)
+    buffer = Buffer("", header=Choices(HEADER_TEXT, chance).text, settings=SETTINGS[seed])
+    sent = arrived = delta.EMPTY
+    for _ in range(15):
+        text.change()
+        buffer.files[MAIN] = text.text
+        report = rules.diagnose(buffer.report(), buffer.settings)
+        sent, arrived = report, delta.apply(arrived, delta.difference(sent, report))
+        assert arrived == report
