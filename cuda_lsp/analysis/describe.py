@@ -110,7 +110,8 @@ def details(unit: Places, measured: Measured) -> Details:
     """What lies in the prelude is left out: the user can neither see nor change it."""
     facts, home = measured.facts, measured.instance.definition.declaration.at
     origin = unit.line(home)
-    own, callees = [], []
+    own: list[list[Declared]] = []
+    callees: list[list[Declared]] = []
     for name, same in _copies(unit, measured).items():
         (own if name.at.item is home.item else callees).append(same)
     return Details(

@@ -279,7 +279,8 @@ def invoke(
         arguments, cx.scope = [*arguments, *defaults], outer
     if "__op__" in definition.attributes:
         return intrinsics.operation(cx, instance, this, arguments, node)
-    if definition.declaration.body is None or (cx.host is not None and not cx.host.follows(instance, this, arguments)):
+    is_opaque = definition.declaration.body is None or definition.is_kernel  # the caches count on none being inlined
+    if is_opaque or (cx.host is not None and not cx.host.follows(instance, this, arguments)):
         return inlining.call_unseen(cx, instance, this, arguments)
     return inlining.call(cx, instance, this, arguments, node)
 

@@ -21,3 +21,10 @@ def test_it_is_estimated(text):
     report = Buffer(text).report()
     assert "k" in figures(report)
     assert report.notes == ()
+
+
+def test_a_kernel_that_is_called_like_a_function_is_edited():
+    buffer = Buffer(kernel("other(p);", "__global__ void other(int *p) { *p = 1; }"))
+    buffer.report()
+    buffer.edit("*p = 1;", "*p = p[1] + 2;")
+    buffer.assert_fresh()
