@@ -1,7 +1,7 @@
 """Fuzz everything after the parser with atheris: semantics, lowering, the estimator and the caches.
 
     pip install atheris
-    python benchmarks/fuzz_lowering.py FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=1500
+    python benchmarks/fuzz_lowering.py FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=1000
 
 Any small CUDA programs make a good first corpus. Inputs are mutated by tokens, so that most still parse, and each is
 analysed as an edit of the one before. The run goes on after a fault: the shortest input of each kind is kept.

@@ -128,6 +128,8 @@ class Benchmark:
             yield f"edit among 500 kernels, 10,000 lines: {self._against_floor(site.replay(client))}"
             moves = site.replay(client, "\n")
             yield f"a new line there, which moves half of them: {self._against_floor(moves)}"
+            macros = [client.edit(site.path, f"#define UNUSED {n}\n{site.text}") for n in range(EDITS_PER_FILE)]
+            yield f"an edit of a macro there, which has the file read again: {self._against_floor(macros)}"
 
     def targets(self) -> Iterator[str]:
         def edit_times(targets: list[str]) -> list[float]:
