@@ -7,6 +7,7 @@ from functools import partial
 from cuda_lsp import budget
 from cuda_lsp.analysis import launches
 from cuda_lsp.analysis.catalog import Catalog, Key, Share
+from cuda_lsp.analysis.frames import with_room
 from cuda_lsp.analysis.guard import Failure, guarded
 from cuda_lsp.analysis.half_typed import HalfTyped
 from cuda_lsp.analysis.measured import Measured, Signature, signature
@@ -59,7 +60,7 @@ class Analyzer:
         def source(name: str) -> str | None:
             return text if name == path else read(name)
 
-        with budget.for_file(cancelled):
+        def report() -> Report:
             units = self._units(context, settings, source) if context else {}
             is_included = any(path in unit.sources for unit in units.values())
             if not is_included:
@@ -68,6 +69,9 @@ class Analyzer:
             if file is None or file.first.options != options:
                 file = self._files[path] = _File(View(path, units[settings.arch[0]], options), settings)
             return file.report(units, settings, own_only=is_included)
+
+        with budget.for_file(cancelled):
+            return with_room(report)
 
     def measurements(self, path: str, text: str, settings: Settings, read: Read) -> Iterator[tuple[str, Measured]]:
         """What the estimator was given for each function on each target, for fitting it."""

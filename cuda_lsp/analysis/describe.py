@@ -28,7 +28,7 @@ from cuda_lsp.settings import Settings
 from cuda_lsp.syntax import ast
 from cuda_lsp.text import Span
 
-_FIRST_MERGING = 30  # compilers for earlier targets expanded every call, equal or not
+_FIRST_MERGING = 30  # compilers for earlier targets expanded every call, equal or not, and every unroll
 
 
 def argument(unit: Places, at: ast.Tokens) -> Argument:
@@ -82,7 +82,10 @@ def figures(unit: Places, measured: Measured, target: Architecture, settings: Se
     remarks = [f"Summarised: {summary}." for summary in facts.summaries]
     if not is_calibrated(target):
         remarks.append(f"The estimate is not calibrated for {target.name}: today's compiler starts at sm_75.")
-    unmerged = facts.merged_instructions if target.capability < _FIRST_MERGING else 0
+    is_literal = target.capability < _FIRST_MERGING
+    unmerged, declined = (facts.merged_instructions, facts.declined_instructions) if is_literal else (0, 0)
+    if declined:
+        details = replace(details, unrolls=tuple(replace(unroll, declined=0) for unroll in details.unrolls))
     if unmerged:
         details = replace(
             details,
@@ -99,7 +102,7 @@ def figures(unit: Places, measured: Measured, target: Architecture, settings: Se
         stack_bytes=facts.stack_bytes + result.spill_stack_bytes,
         spill_store_bytes=result.spill_store_bytes,
         shared_bytes=facts.shared_bytes,
-        instructions=facts.instructions + unmerged,
+        instructions=facts.instructions + unmerged + declined,
         peak_line=unit.line(site) if isinstance(site, ast.Tokens) and site.item in unit else None,
         details=details,
         remarks=tuple(remarks),
@@ -128,8 +131,10 @@ def details(unit: Places, measured: Measured) -> Details:
         ),
         unrolls=tuple(
             {
-                unroll.pragma: Unroll(argument(unit, unroll.pragma.at), unroll.copies, size, unroll.indexes_registers)
-                for unroll, size in sorted(facts.unrolls, key=lambda pair: pair[1])
+                unroll.pragma: Unroll(
+                    argument(unit, unroll.pragma.at), unroll.copies, asked, unroll.indexes_registers, asked - made
+                )
+                for unroll, asked, made in sorted(facts.unrolls, key=lambda sized: sized.asked)
                 if unroll.pragma.at.item in unit
             }.values()
         ),

@@ -29,7 +29,7 @@ FLOAT = {
 FLOAT["/", 4] = Op("fdiv32", "library", 9, 8, floating=True)
 FLOAT["/", 8] = Op("fdiv64", "library", 14, 16, floating=True)
 FAST_DIVIDE = Op("fdiv32.approx", instructions=2, floating=True)
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -37,7 +37,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_COMPARE = {(symbol, floating): Op(symbol, floating=floating) for symbol in _COMPARISONS for floating in (False, True)}
+_COMPARE = {(symbol, floating): Op(symbol, floating=floating) for symbol in COMPARISONS for floating in (False, True)}
 NEGATE = Op("fneg", instructions=0, floating=True)
 NOT = Op("not", instructions=0)
 SIGN_EXTEND = Op("sext")
@@ -110,10 +110,10 @@ def add_constant(ir: Builder, value: Operand, constant: int) -> Operand:
 
 def integer(ir: Builder, symbol: str, a: Operand, b: Operand, size: int, signed: bool) -> Operand:
     if type(b) is not Value:
-        b = _whole(b)
+        b = b if type(b) is int else _whole(b)
         if type(a) is Value:
             return _with_constant(ir, symbol, a, b, size, signed)
-        folded = _fold_integer(symbol, _whole(a), b, size)
+        folded = _fold_integer(symbol, a if type(a) is int else _whole(a), b, size)
         if folded is None:
             return ir.pure(UNDEFINED, (), size)
         return folded if 0 <= folded <= 0x7FFFFFFF else wrap(folded, size, signed)
@@ -299,7 +299,7 @@ def narrow_float(ir: Builder, value: Value) -> Operand:
 
 def compare(ir: Builder, symbol: str, a: Operand, b: Operand, is_float: bool) -> Operand:
     if type(a) is not Value and type(b) is not Value:
-        return int(_COMPARISONS[symbol](a, b))
+        return int(COMPARISONS[symbol](a, b))
     if is_float:
         single_a, single_b = _as_single(a), _as_single(b)
         if single_a is not None and single_b is not None:
@@ -307,9 +307,9 @@ def compare(ir: Builder, symbol: str, a: Operand, b: Operand, is_float: bool) ->
     else:
         (a_base, a_offset), (b_base, b_offset) = split_offset(a), split_offset(b)
         if a_base is b_base:
-            return int(_COMPARISONS[symbol](a_offset, b_offset))
+            return int(COMPARISONS[symbol](a_offset, b_offset))
         if b == 0 and type(a_base) is Value and a_base.op.kind == "address":
-            return int(_COMPARISONS[symbol](1, 0))
+            return int(COMPARISONS[symbol](1, 0))
     return ir.pure(_COMPARE[symbol, is_float], (a, b), 0)
 
 

@@ -72,7 +72,9 @@ class Builder:
         known = self._numbered.get(key)
         if known is not None and known.block.bit & self.block.dominators:
             return known
-        value = self._numbered[key] = self.emit(op, args, size)
+        value = self._numbered[key] = Value(op, args, size, self.block, len(self.values), self.site)
+        self.values.append(value)
+        self.size += op.instructions
         return value
 
     def address(self, region: Region) -> Value:

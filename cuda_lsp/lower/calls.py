@@ -13,6 +13,7 @@ from cuda_lsp.lower import (
     intrinsics,
     lengths,
     memory,
+    names,
     unseen,
 )
 from cuda_lsp.lower.context import Context, lowers
@@ -63,10 +64,13 @@ def _call(cx: Context, node: ast.Call) -> Result:
     name = callee.parts[-1].identifier
     if name in _CASTS and len(callee.parts) > 1 and callee.parts[-2].identifier == "std" and len(node.arguments) == 1:
         return cx.evaluate(node.arguments[0])
-    found = resolve.entity(callee, cx.scope)
+    found = names.entity(cx, callee)
     if found is None and name in intrinsics.NATIVE:
         return intrinsics.NATIVE[name](cx, node)
     arguments = evaluate_all(cx, node.arguments)
+    key = node, found, *[argument.type for argument in arguments]
+    if (chosen := cx.meanings.get(key)) is not None:
+        return _call_named(cx, chosen, arguments, node, callee)
     if isinstance(found, Template):
         found = templates.deduce_class(found, [argument.type for argument in arguments])
     if isinstance(found, Type):
@@ -82,6 +86,8 @@ def _call(cx: Context, node: ast.Call) -> Result:
     )
     sets = [function.overloads] if function else []
     instance = choose(sets, name if len(callee.parts) == 1 else None, explicit, arguments)
+    if function is not None and cx.host is None:
+        cx.meanings[key] = instance
     if instance is None and any(type(argument) is Braced for argument in arguments):
         arguments = [_listed(cx, argument) for argument in arguments]
         instance = choose(sets, None, explicit, arguments)
@@ -91,6 +97,10 @@ def _call(cx: Context, node: ast.Call) -> Result:
         if cx.host is not None and made and isinstance(made.element, Record) and name.startswith("make_"):
             cx.host.creates(made.element)
         return unknown(cx, what, arguments, made, by_value=by_value, ill_formed=function is not None)
+    return _call_named(cx, instance, arguments, node, callee)
+
+
+def _call_named(cx: Context, instance: Instance, arguments: list[Result], node: ast.Call, callee: ast.Name) -> Result:
     this = _implicit_object(cx, instance)
     if this is not None and len(callee.parts) == 1:
         return _dispatch(cx, instance, this, arguments, node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -33,6 +34,10 @@ class TooComplex(OverLimit):
     """One evaluation went too far. Unlike other limits, this leaves a constant unknown and its user whole."""
 
 
+class Outgrown(Exception):
+    """An attempt to unroll has passed the size at which it is sure to fail."""
+
+
 class Options(NamedTuple):
     debug: bool = False
     fast_math: bool = False
@@ -52,6 +57,20 @@ class Snapshot(NamedTuple):
     events: int
     alive: bool
     pending: list[tuple[list[Exit], int]]
+    merged: int
+
+
+class Nesting(NamedTuple):
+    """What statements and calls set on the way in, and put back on the way out."""
+
+    scope: Scope
+    frame: Frame
+    block: ast.Tokens | None
+    depth: int
+    in_pragma: bool
+    most_size: float
+    opened: tuple[int, int]
+    stacks: list[tuple[list[Any], int]]
 
 
 class Undestroyed(NamedTuple):
@@ -150,13 +169,20 @@ class Context:
         self.cause: ast.Node | None = None  # the latest run-time index
         self.register_indexings = 0  # how often a counter has picked an element kept in registers
         self.in_pragma = False
+        self.most_size = math.inf  # of the graph, for the innermost attempt to unroll
         self.merged = 0
         self.carry: Value | None = None
         self.known_calls: dict[object, tuple[Block, Any, int]] = {}
         self.call_sizes: dict[Instance, int] = {}
         self.loop_notes: dict[object, Any] = {}
+        self.mentioned: dict[ast.Node, tuple[str, ...]] = {}
+        self.meanings: dict[object, Any] = {}
 
     def evaluate(self, node: ast.Expr) -> Result:
+        if type(node) is ast.Name and len(node.parts) == 1 and not node.rooted:  # half of all nodes
+            local = self.scope.names.get(node.parts[0][0])
+            if type(local) is Place or type(local) is RValue:
+                return local
         return EXPRESSIONS[type(node)](self, node)
 
     def execute(self, node: ast.Stmt) -> None:
@@ -166,6 +192,8 @@ class Context:
             checkpoint()
             if session.steps > MOST_STEPS:
                 raise TooComplex(f"evaluating it takes over {MOST_STEPS:,} steps")
+        if self.ir.size > self.most_size and not self.constant:
+            raise Outgrown
         if not self.depth:
             self.ir.site = node.at
         self.statement = node
@@ -192,7 +220,7 @@ class Context:
         return len(self.shadowed), len(self.storages)
 
     def close_scope(self, opened: tuple[int, int]) -> None:
-        shadowed, storages, slots = self.shadowed, self.storages, self.slots
+        shadowed, storages = self.shadowed, self.storages
         while len(shadowed) > opened[0]:
             names, name, entity = shadowed.pop()
             if entity is None:
@@ -202,7 +230,7 @@ class Context:
         while len(storages) > opened[1]:
             storage = storages.pop()
             for offset in storage.sizes:
-                slots.pop(storage.base + offset, None)
+                self.slots.pop(storage.base + offset, None)
 
     def storage_of(self, slot: int) -> Storage:
         return self.storages[slot >> SLOT_BITS]
@@ -210,7 +238,7 @@ class Context:
     def snapshot(self) -> Snapshot:
         frame = self.frame
         pending = [(exits, len(exits)) for exits in (frame.returned, *frame.labels.values())]
-        return Snapshot(self.ir.mark(), self.slots.copy(), len(self.events), self.alive, pending)
+        return Snapshot(self.ir.mark(), self.slots.copy(), len(self.events), self.alive, pending, self.merged)
 
     def restore(self, snapshot: Snapshot) -> None:
         if len(self.ir.values) > snapshot.mark.values or len(self.ir.blocks) > snapshot.mark.blocks:
@@ -219,11 +247,26 @@ class Context:
         self.ir.roll_back(snapshot.mark)
         if self.host is not None:
             self.host.stores.forget()
-        self.slots, self.alive = snapshot.slots.copy(), snapshot.alive
+        self.slots, self.alive, self.merged = snapshot.slots.copy(), snapshot.alive, snapshot.merged
         del self.events[snapshot.events :]
         kept = {id(exits): count for exits, count in snapshot.pending}
         for exits in (self.frame.returned, *self.frame.labels.values()):
             del exits[kept.get(id(exits), 0) :]
+
+    def nesting(self) -> Nesting:
+        frame = self.frame
+        stacks: tuple[list[Any], ...] = self.session.stack, frame.breaks, frame.continues, frame.undestroyed
+        heights = [(stack, len(stack)) for stack in stacks]
+        return Nesting(
+            self.scope, frame, frame.block, self.depth, self.in_pragma, self.most_size, self.open_scope(), heights
+        )
+
+    def unwind(self, to: Nesting) -> None:
+        """Come out of whatever an exception has interrupted."""
+        self.scope, self.frame, to.frame.block, self.depth, self.in_pragma, self.most_size, opened, stacks = to
+        self.close_scope(opened)
+        for stack, height in stacks:
+            del stack[height:]
 
     def correct(self, guess: Guess) -> None:
         written, name = guess

@@ -15,6 +15,7 @@ from cuda_lsp.semantics.types import (
     FUNCTION,
     INT,
     LONG,
+    UINT,
     ULONG,
     VOID,
     Pointer,
@@ -94,7 +95,9 @@ def convert(cx: Context, result: Result, target: Type) -> Operand:
     """The value of `result` as a type that is not an aggregate."""
     source = result.type
     if source is target:
-        return value_of(cx, result)
+        return result.value if type(result) is RValue else value_of(cx, result)
+    if type(source) is Scalar and type(target) is Scalar:
+        return convert_value(cx, value_of(cx, result), source, target)
     if source is _FUNCTION_POINTER and (signature := signature_of(target)) is not None:
         return _with_signature(cx, value_of(cx, result), signature)
     if isinstance(result, Braced):
@@ -131,7 +134,7 @@ def _with_signature(cx: Context, pointer: Operand, signature: Signature) -> Oper
 
 
 def truth(cx: Context, result: Result) -> Operand:
-    value = convert(cx, result, BOOL)
+    value = result.value if type(result) is RValue and result.type is BOOL else convert(cx, result, BOOL)
     return _nonzero(cx, value, BOOL) if type(value) is Value and value.size else value
 
 
@@ -145,6 +148,9 @@ def _nonzero(cx: Context, value: Operand, source: Type) -> Operand:
 
 def convert_value(cx: Context, value: Operand, source: Type, target: Type) -> Operand:
     if source is target or isinstance(target, Void):
+        return value
+    is_word = value.size == 4 if type(value) is Value else type(value) is int and 0 <= value <= 0x7FFFFFFF
+    if is_word and (source is INT or source is UINT) and (target is INT or target is UINT):
         return value
     if target is BOOL:
         return _nonzero(cx, value, source)

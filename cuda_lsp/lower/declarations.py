@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from cuda_lsp.ir.values import Value
-from cuda_lsp.lower import conversions, expressions, initializers, memory, statics, unseen
+from cuda_lsp.lower import conversions, expressions, initializers, memory, names, statics, unseen
 from cuda_lsp.lower.context import Context, Undestroyed, lowers
 from cuda_lsp.lower.events import NotUnderstood
-from cuda_lsp.lower.operands import Declared, Place, Result, RValue
+from cuda_lsp.lower.operands import INTS, SMALL, Declared, Place, Result, RValue
 from cuda_lsp.semantics import declare, resolve, spelling
 from cuda_lsp.semantics.entities import Constant, Definition, Lazy, Overloads, Scope, merged
 from cuda_lsp.semantics.records import CLOSURE, Field, Layout, Member, Record
-from cuda_lsp.semantics.types import AUTO, Array, Pointer, Reference, Scalar, Type, Unknown, innermost, round_up
+from cuda_lsp.semantics.types import AUTO, INT, Array, Pointer, Reference, Scalar, Type, Unknown, innermost, round_up
 from cuda_lsp.syntax import ast
 
 _STATIC = frozenset({"static", "extern", "__shared__", "__constant__"})
@@ -28,29 +28,36 @@ def define(
 ) -> None:
     """Bind a variable or parameter. One that cannot change is simply a name for its value."""
     identifier = name.parts[-1].identifier
-    if operands and type(type_) is not Scalar:
+    if operands and type(type_) is not Scalar and innermost(type_) is AUTO:
         type_ = initializers.deduced(type_, initializers.first_operand(cx, type_, operands).type)
     if type(type_) is Reference:
         if operands:
             cx.bind(identifier, initializers.referent(cx, operands[0], type_.to))
         return
-    variable = new_variable(cx, name, type_)
-    if type(type_) is Unknown and operands and len(operands) > 1:
-        operands = [initializers.construct(cx, type_, operands)]
-    if type(type_) is Unknown and operands and operands[0].type.aggregate:
-        type_ = operands[0].type  # what it is made from is the best guess
-    if not type_.aggregate and operands and (fixed or identifier not in cx.frame.written):
-        value = conversions.convert(cx, operands[0], type_)
-        if type(value) is Value:
-            memory.tag(value, variable)
-        else:
-            variable.home = "constant"
-        named = RValue(type_, value)
-        if not fixed:
-            named.guess = cx.frame.written, identifier
-        cx.bind(identifier, named)
-    else:
+    declared = type_
+    if type(type_) is Unknown and operands:
+        if len(operands) > 1:
+            operands = [initializers.construct(cx, type_, operands)]
+        if operands[0].type.aggregate:
+            type_ = operands[0].type  # what it is made from is the best guess
+    if type_.aggregate or not operands or (not fixed and identifier in cx.frame.written):
+        variable = new_variable(cx, name, declared)
         cx.bind(identifier, initializers.make_object(cx, type_, operands, origin, variable))
+        variable.is_const = fixed
+        return
+    value = conversions.convert(cx, operands[0], type_)
+    if type(value) is not Value:
+        if not cx.depth:
+            new_variable(cx, name, declared).home = "constant"
+    elif not cx.depth or memory.is_renamed(value, cx.depth):
+        memory.tag(value, new_variable(cx, name, declared))
+    if fixed and type_ is INT and type(value) is int and 0 <= value < SMALL:
+        cx.bind(identifier, INTS[value])
+        return
+    named = RValue(type_, value)
+    if not fixed:
+        named.guess = cx.frame.written, identifier
+    cx.bind(identifier, named)
 
 
 @lowers(ast.Variable)
@@ -67,10 +74,12 @@ def _variable(cx: Context, node: ast.Variable) -> None:
             cx.events.append(_not_understood(place.type))
         return
     if type(node.type) is ast.BuiltinType and node.value is not None and "constexpr" not in specifiers:
-        plain = resolve.type_of(node.type, cx.scope)
+        plain = names.type_of(cx, node.type)
         define(cx, node.name, plain, [cx.evaluate(node.value)], node, fixed="const" in specifiers)
         return
-    type_ = initializers.declared_type(node, cx.scope)
+    type_ = names.type_of(cx, node.type)
+    if type(type_) is Array and not type_.length:
+        type_ = initializers.declared_type(node, cx.scope)
     if type(type_) is Pointer and node.value and node.name.parts[-1].identifier in resolve.tokens_of(node.value):
         cx.bind(node.name.parts[-1].identifier, Constant(type_, None))  # as in `T *p = (decltype(p))q`
     is_constexpr = "constexpr" in specifiers and not cx.constant
@@ -130,18 +139,18 @@ def _frozen_scope(cx: Context) -> Scope:
 
 @lowers(ast.Alias)
 def _alias(cx: Context, node: ast.Alias) -> None:
-    cx.bind(node.name, resolve.type_of(node.type, cx.scope))
+    cx.bind(node.name, names.type_of(cx, node.type))
 
 
 @lowers(ast.Record, ast.Enum, ast.Using)
 def _local_type(cx: Context, node: ast.Decl) -> None:
-    scope, names = _frozen_scope(cx), dict[str, object]()
+    scope, declared = _frozen_scope(cx), dict[str, object]()
     if isinstance(node, ast.Using) and isinstance(earlier := scope.names.get(node.name), Lazy):
-        names[node.name] = earlier
-    declare.declare(node, scope, names)
+        declared[node.name] = earlier
+    declare.declare(node, scope, declared)
     if not isinstance(node, ast.Using):
-        scope.names.update(names)
-    for name, entity in names.items():
+        scope.names.update(declared)
+    for name, entity in declared.items():
         cx.bind(name, entity)
 
 

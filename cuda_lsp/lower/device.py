@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cuda_lsp.ir.arithmetic import INDEX
 from cuda_lsp.ir.simplify import remove_dead_code
-from cuda_lsp.ir.values import Graph, Loop, Region, Value
-from cuda_lsp.lower import inlining
+from cuda_lsp.ir.values import Graph, Region, Value
+from cuda_lsp.lower import indexing, inlining, pragmas
 from cuda_lsp.lower.context import MOST_VALUES, Options, Session, TooComplex
 from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised, Unrolled
 from cuda_lsp.lower.operands import Declared, Storage
@@ -33,6 +33,12 @@ class InMemory(NamedTuple):
     why: Demoted
 
 
+class SizedUnroll(NamedTuple):
+    unroll: Unrolled
+    asked: int  # instructions
+    made: int
+
+
 class Callee(NamedTuple):
     definition: Definition
     calls: int
@@ -45,6 +51,7 @@ class Facts:
 
     instructions: int = 0
     merged_instructions: int = 0  # what a compiler that does not merge equal calls would add
+    declined_instructions: int = 0  # and one that follows every pragma
     inlined_instructions: int = 0
     virtual_registers: int = 0
     shared_bytes: int = 0
@@ -59,7 +66,7 @@ class Facts:
     summaries: tuple[str, ...] = ()
     variables: list[Declared] = field(default_factory=list)
     in_memory: list[InMemory] = field(default_factory=list)
-    unrolls: list[tuple[Unrolled, int]] = field(default_factory=list)
+    unrolls: list[SizedUnroll] = field(default_factory=list)
     callees: list[Callee] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)  # of the function templates that it calls
     promotions: list[Promotion] = field(default_factory=list)
@@ -117,10 +124,6 @@ def _parameter_bytes(instance: Instance) -> int | None:
     return total
 
 
-def _copies(loop: Loop | None) -> int:
-    return 1 if loop is None else (loop.unroll or 1) * _copies(loop.parent)
-
-
 def _is_loop_control(value: Value) -> bool:
     """Whether unrolling folds it away: the counter, its test, and addresses that step with it."""
     if value.op.kind in ("branch", "offset"):
@@ -134,18 +137,25 @@ def _is_loop_control(value: Value) -> bool:
 def _count_instructions(
     facts: Facts, graph: Graph, emitted: int, unrolls: Sequence[Unrolled], calls: Sequence[Expanded]
 ) -> None:
-    costs = [0] * (emitted + 1)
+    costs, declined, made = [0] * (emitted + 1), [0] * (emitted + 1), pragmas.copies_made(graph)
     classes: Counter[tuple[bool, int]] = Counter()
     for block in graph.blocks:
-        copies = _copies(block.loop)
+        asked, copies = pragmas.times_run(block.loop), pragmas.times_run(block.loop, made)
         for value in block.values:
             op = value.op
-            costs[value.index + 1] = op.instructions * (1 if copies > 1 and _is_loop_control(value) else copies)
+            if asked == 1 or _is_loop_control(value):
+                costs[value.index + 1] = op.instructions
+            else:
+                costs[value.index + 1] = op.instructions * copies
+                declined[value.index + 1] = op.instructions * (asked - copies)
             if value.size and op.instructions:  # that era's PTX had no fused multiply-add to save a register
-                classes[op.floating, value.size] += copies * (2 if op.name.startswith("fma") else 1)
+                classes[op.floating, value.size] += asked * (2 if op.name.startswith("fma") else 1)
     before = list(accumulate(costs))
     facts.instructions, facts.virtual_registers = before[-1], max(classes.values(), default=0)
-    facts.unrolls = [(unroll, before[unroll.end] - before[unroll.first]) for unroll in unrolls]
+    facts.declined_instructions = sum(declined)
+    for unroll in unrolls:
+        size = before[unroll.end] - before[unroll.first]
+        facts.unrolls.append(SizedUnroll(unroll, size + sum(declined[unroll.first + 1 : unroll.end + 1]), size))
     sizes: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     outermost: dict[str, Definition] = {}  # in a recursion of templates, not the specialisation that ends it
@@ -161,10 +171,10 @@ def _count_instructions(
             sizes[definition.name] += size + call.merged
         if call.end <= covered_from:
             covered_from = call.first
-            if not in_unroll[call.first]:
+            if not (in_unroll[call.first] and in_unroll[call.end - 1]):
                 facts.inlined_instructions += size
                 in_call[call.first : call.end] = b"\1" * (call.end - call.first)
-    facts.inlined_instructions -= sum(size for unroll, size in facts.unrolls if size and in_call[unroll.first])
+    facts.inlined_instructions -= sum(size for unroll, _, size in facts.unrolls if size and in_call[unroll.first])
     for name, size in sizes.most_common(8):
         facts.callees.append(Callee(outermost[name], counts[name], size))
     first_of = {call.instance.definition: call.instance for call in reversed(calls) if call.outermost}
@@ -172,14 +182,14 @@ def _count_instructions(
 
 
 def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> None:
-    used: dict[Region, None] = {}
+    used: dict[Region, Graph] = {}
     library_stack = 0
     for graph in graphs:
         for value in graph.values:
             library_stack = max(library_stack, value.op.stack_bytes)
             for arg in value.args:
                 if type(arg) is Value and arg.index < 0 and arg.region is not None:
-                    used[arg.region] = None
+                    used[arg.region] = graph
     shared = [region for region in session.statics.values() if region in used and region.space == "shared"]
     for region in shared:
         if isinstance(region, SharedRegion):
@@ -188,9 +198,11 @@ def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> 
     facts.uses_dynamic_shared = any(not isinstance(region, SharedRegion) for region in shared)
     if facts.uses_dynamic_shared:
         facts.shared_bytes = round_up(facts.shared_bytes, DYNAMIC_SHARED_ALIGNMENT)
-    objects = {
-        region.declaration or region: region for region in used if isinstance(region, Storage) and region.in_memory
-    }
+    arrays = [region for region in used if isinstance(region, Storage) and region.in_memory]
+    needless: set[Region] = set()
+    for graph in () if session.options.debug else graphs:
+        needless |= indexing.forwarded(graph, {array for array in arrays if used[array] is graph})
+    objects = {array.declaration or array: array for array in arrays if array not in needless}
     for storage in objects.values():
         facts.stack_bytes = round_up(facts.stack_bytes, storage.align) + storage.size
         why = session.demoted.get(storage.declaration) if storage.declaration else None

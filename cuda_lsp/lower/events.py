@@ -1,5 +1,6 @@
 """What lowering notices on the way, besides the code. An abandoned attempt takes its events with it."""
 
+import math
 from typing import Literal, NamedTuple
 
 from cuda_lsp.semantics.entities import Instance
@@ -15,11 +16,12 @@ class Summarised(NamedTuple):
 
 
 class Demoted(NamedTuple):
-    """A local object cannot live in registers."""
+    """A local object cannot live in registers, unless the compiler will pay `cost` instructions for this access."""
 
     declaration: ast.Node
     cause: Literal["indexed write", "indexed read", "address escapes", "written parameter"]
     at: ast.Tokens
+    cost: float = math.inf
 
 
 class Expanded(NamedTuple):

@@ -4,10 +4,10 @@ from typing import Any
 
 from cuda_lsp.ir.arithmetic import round_to, wrap
 from cuda_lsp.ir.values import Op
-from cuda_lsp.lower import calls, conversions, initializers, memory, operators, statics, unseen
+from cuda_lsp.lower import calls, conversions, initializers, memory, names, operators, statics, unseen
 from cuda_lsp.lower.context import Context, lowers
 from cuda_lsp.lower.events import NotUnderstood
-from cuda_lsp.lower.operands import Braced, Place, Result, RValue
+from cuda_lsp.lower.operands import INTS, SMALL, Braced, Place, Result, RValue
 from cuda_lsp.semantics import resolve
 from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Overloads, Pack, resolved
 from cuda_lsp.semantics.records import Field, Member, Record
@@ -23,7 +23,6 @@ from cuda_lsp.semantics.types import (
     Array,
     Pointer,
     Reference,
-    Scalar,
     Type,
     Unknown,
     pointee,
@@ -40,6 +39,8 @@ _HEAP = Op("heap", "call", 6, 16)
 def _number(cx: Context, node: ast.Number) -> Result:
     type_ = BUILTIN.get(node.type, INT)
     value = node.value
+    if type_ is INT and type(value) is int and value < SMALL:
+        return INTS[value]
     return RValue(
         type_, round_to(value, 4) if type_ is FLOAT else wrap(int(value), 1, True) if type_ is CHAR else value
     )
@@ -67,14 +68,12 @@ def _braces(cx: Context, node: ast.Braces) -> Result:
 
 @lowers(ast.Name)
 def _name(cx: Context, node: ast.Name) -> Result:
-    parts = node.parts
-    if len(parts) == 1:
-        local = cx.scope.names.get(parts[0][0]) or cx.scope.lookup(parts[0][0])
-        if (type(local) is RValue or type(local) is Place) and not node.rooted:
-            return local
-        if type(local) is Constant and type(local.value) is int and type(local.type) is Scalar and not node.rooted:
-            return RValue(local.type, local.value)
-    return use(cx, resolve.entity(node, cx.scope), node)
+    found = names.entity(cx, node)
+    if type(found) is RValue or type(found) is Place:
+        return found
+    if type(found) is Constant and found.type is INT and type(found.value) is int and 0 <= found.value < SMALL:
+        return INTS[found.value]
+    return use(cx, found, node)
 
 
 def use(cx: Context, entity: Any, node: ast.Name) -> Result:
@@ -164,12 +163,22 @@ def field_of(cx: Context, base: Place, field: Field) -> Place:
 @lowers(ast.Index)
 def _index(cx: Context, node: ast.Index) -> Result:
     base, index = cx.evaluate(node.base), cx.evaluate(node.index)
+    if index.type is INT and type(base) is Place and type(array := base.type) is Array:
+        at = index.value if type(index) is RValue else conversions.value_of(cx, index)
+        if type(at) is int:
+            cx.register_indexings += base.storage is not None and type(node.index) is not ast.Number
+            return Place(array.of, base.storage, base.address, base.offset + at * array.of.size)
+        index = RValue(INT, at)
+    return _subscript(cx, node, base, index)
+
+
+def _subscript(cx: Context, node: ast.Index, base: Result, index: Result) -> Result:
     if type(base.type) is Record:
         overloaded = calls.operator(cx, "[]", [base, index], node)
         if overloaded is not None:
             return overloaded
         base = conversions.to_builtin(cx, base)
-    if isinstance(index.type, Array | Pointer):
+    if type(index.type) is Array or type(index.type) is Pointer:
         base, index = index, base
     if index.type.aggregate:
         index = conversions.to_builtin(cx, index)
@@ -189,9 +198,11 @@ def _index(cx: Context, node: ast.Index) -> Result:
     else:
         pointer = conversions.value_of(cx, base)
         memory.expect_change(cx, array)
-        place = memory.dereference(
-            operators.step_pointer(cx, pointer, RValue(index.type, steps), element.size), element
-        )
+        if type(steps) is int and index.type is INT:
+            place = memory.dereference(pointer, element, steps * element.size)
+        else:
+            address = operators.step_pointer(cx, pointer, RValue(index.type, steps), element.size)
+            place = memory.dereference(address, element)
     if place.storage is not None and type(node.index) is not ast.Number:
         cx.register_indexings += 1
     return place
@@ -199,7 +210,7 @@ def _index(cx: Context, node: ast.Index) -> Result:
 
 @lowers(ast.Cast)
 def _cast(cx: Context, node: ast.Cast) -> Result:
-    target, operand = resolve.type_of(node.type, cx.scope), cx.evaluate(node.operand)
+    target, operand = names.type_of(cx, node.type), cx.evaluate(node.operand)
     if isinstance(target, Reference):
         place = conversions.as_place(cx, operand)
         return place.part(target.to, 0 if node.reinterpret else conversions.base_offset(place.type, target.to))
@@ -210,7 +221,7 @@ def _cast(cx: Context, node: ast.Cast) -> Result:
 
 @lowers(ast.Construct)
 def _construct(cx: Context, node: ast.Construct) -> Result:
-    type_ = without_reference(resolve.type_of(node.type, cx.scope))
+    type_ = without_reference(names.type_of(cx, node.type))
     if isinstance(type_, Array) and type_.length is None:
         type_ = type_.of.array(len(node.braces.items))
     operands: list[Result] = [Braced(node.braces, cx.scope)]

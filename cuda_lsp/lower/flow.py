@@ -44,10 +44,7 @@ def join(cx: Context, exits: list[Exit], sizes: Sequence[int] = ()) -> Sequence[
     slots = cx.slots = first.slots
     differing: set[int] = set()
     for exit in exits[1:]:
-        find = slots.get
-        differing.update([slot for slot, value in exit.slots.items() if find(slot) is not value])
-        if len(exit.slots) != len(slots) or differing:
-            differing.update(slots.keys() - exit.slots.keys())
+        differing.update([slot for slot, _ in exit.slots.items() ^ slots.items()])
     for slot in sorted(differing):
         if slot >= limit:
             slots.pop(slot, None)

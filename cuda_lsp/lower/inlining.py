@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from cuda_lsp.ir.values import PARAMETER, Graph, Op, Operand, Region, Value
-from cuda_lsp.lower import calls, conversions, declarations, flow, initializers, memory, statements, statics, unseen
+from cuda_lsp.lower import (
+    calls,
+    conversions,
+    declarations,
+    flow,
+    indexing,
+    initializers,
+    memory,
+    statements,
+    statics,
+    unseen,
+)
 from cuda_lsp.lower.context import MOST_CALL_DEPTH, Context, Frame, Session, TooComplex
 from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised
 from cuda_lsp.lower.operands import Argument, Braced, Place, Result, RValue, Storage
@@ -109,9 +120,7 @@ def _result(cx: Context, type_: Type, values: Sequence[Operand]) -> Result:
 def _inline(cx: Context, instance: Instance, this: Place | None, arguments: Sequence[Result], key: object) -> Result:
     ir, stack, declaration = cx.ir, cx.session.stack, instance.definition.declaration
     first, size, effects, merged = len(ir.values), ir.size, ir.effects, cx.merged
-    name, steps = instance.definition.name, cx.session.steps
-    outermost = not any(other.definition.name == name for other in stack)
-    outer = cx.scope, cx.frame, cx.statement
+    outer, steps = (cx.scope, cx.frame, cx.statement), cx.session.steps
     cx.depth += 1
     opened = cx.open_scope()
     frame = _enter(cx, instance, this)
@@ -124,6 +133,7 @@ def _inline(cx: Context, instance: Instance, this: Place | None, arguments: Sequ
     if cx.session.steps - steps >= _WORTH_SUMMARISING:
         cx.call_sizes[instance] = ir.size - size
     if len(ir.values) > first and declaration.at.item.names and namespace_of(instance.scope).program.builtins:
+        outermost = instance.definition.name not in [other.definition.name for other in stack]
         cx.events.append(Expanded(instance, first, len(ir.values), cx.merged - merged, outermost))
     if isinstance(returns, Reference):
         return _referred(cx, frame, returns.to, values)
@@ -159,11 +169,10 @@ def _enter(cx: Context, instance: Instance, this: Place | None) -> Frame:
 
 
 def _bind_parameters(cx: Context, instance: Instance, arguments: Sequence[Result]) -> None:
-    packs: dict[str, list[Result]] = {
-        parameter.name.parts[-1].identifier: []
-        for parameter in instance.definition.declaration.parameters
-        if parameter.pack and parameter.name
-    }
+    packs: dict[str, list[Result]] = {}
+    for parameter in instance.definition.declaration.parameters:
+        if parameter.pack and parameter.name:
+            packs[parameter.name.parts[-1].identifier] = []
     for position, (parameter, type_) in enumerate(instance.parameters):
         if parameter.name is None:
             continue
@@ -176,7 +185,7 @@ def _bind_parameters(cx: Context, instance: Instance, arguments: Sequence[Result
             packs[parameter.name.parts[-1].identifier] += given
         elif position < len(arguments):
             argument = arguments[position]
-            if _can_share(type_, argument):
+            if type_.aggregate and _can_share(type_, argument):
                 cx.bind(parameter.name.parts[-1].identifier, argument)
                 continue
             if isinstance(parameter.type, ast.PointerType) and parameter.type.restrict:
@@ -195,7 +204,7 @@ def _restrict(argument: Result) -> None:
 
 def _can_share(type_: Type, argument: Result) -> bool:
     """A kernel's struct parameter is handed on without a copy; a write to it is caught like the kernel's own."""
-    address = argument.address if type(argument) is Place and argument.type is type_ and type_.aggregate else None
+    address = argument.address if type(argument) is Place and argument.type is type_ else None
     return type(address) is Value and type(address.region) is Argument
 
 
@@ -223,7 +232,8 @@ def _run(cx: Context, instance: Instance, frame: Frame, opened: tuple[int, int])
                 *flow.join(cx, [e._replace(carried=e.carried[1:]) for e in frame.returned], [frame.returns.to.size]),
             ]
         return flow.join(cx, frame.returned, [8])
-    sizes = [] if frame.returns in (VOID, AUTO) else [size for _, size in memory.chunks(frame.returns)]
+    is_merged = len(frame.returned) > 1 and frame.returns not in (VOID, AUTO)
+    sizes = [size for _, size in memory.chunks(frame.returns)] if is_merged else []
     return flow.join(cx, frame.returned, sizes)
 
 
@@ -272,9 +282,8 @@ def lower_settled(instance: Instance, session: Session) -> Context:
         steps, session.guessed_wrong = session.steps, False
         run_alone(cx, instance)
         del session.stack[depth:]
-        found = {
-            e.declaration: e for e in reversed(cx.events) if type(e) is Demoted and e.declaration not in session.demoted
-        }
+        demotions = [e for e in cx.events if type(e) is Demoted and e.declaration not in session.demoted]
+        found = indexing.in_memory(demotions, cx.ir.values)
         if not found and not session.guessed_wrong:
             session.guessed_wrong = caller_guessed_wrong
             return cx

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_lsp.ir.builder import split_offset
-from cuda_lsp.ir.values import ADDRESS, BRANCH, COPY, PHI, Loop, Operand, Value
-from cuda_lsp.lower import conversions, declarations, flow, ranges, statements
-from cuda_lsp.lower.context import Context, Exit, lowers
+from cuda_lsp.ir.values import BRANCH, COPY, PHI, Loop, Operand, Value
+from cuda_lsp.lower import changes, conversions, declarations, flow, ranges, statements
+from cuda_lsp.lower.context import Context, Exit, Outgrown, Snapshot, lowers
 from cuda_lsp.lower.events import Demoted, Summarised, Unrolled
 from cuda_lsp.lower.operands import SLOT_BITS, Place, RValue
-from cuda_lsp.lower.writes import Writes, writes_in
+from cuda_lsp.lower.pragmas import MOST_UNROLLED
 from cuda_lsp.semantics import resolve
 from cuda_lsp.semantics.types import INT, Pointer, Scalar, Type, common
 from cuda_lsp.syntax import ast
@@ -19,7 +19,6 @@ from cuda_lsp.syntax import ast
 UNASKED = 330
 UNASKED_FOR_ARRAYS = 1700  # when it keeps an array in registers
 MOST_UNASKED_TRIPS = 256
-MOST_PRAGMA_TRIPS = 50_000  # the compiler ignores the pragma on a longer loop
 SUMMARISED = 2500  # a pragma's unroll is summarised past this size
 ALWAYS_IN_FULL = 8  # trips
 MOST_HOST_TRIPS = 16
@@ -141,8 +140,6 @@ def _lower(cx: Context, shape: Shape) -> None:
     if pragma is not None and not cx.debug:
         count = conversions.value_of(cx, cx.evaluate(pragma.count)) if pragma.count else FULL
         request = count if type(count) is int and count >= 0 else None
-    if request == FULL and shape.trips is not None and shape.trips > MOST_PRAGMA_TRIPS:
-        request = None
     outermost = request is not None and request != 1 and not cx.in_pragma
     cx.in_pragma |= outermost
     first, indexings = len(cx.ir.values), cx.register_indexings
@@ -200,7 +197,7 @@ def _most_trips(cx: Context, shape: Shape, request: int | None) -> int:
         return MOST_HOST_TRIPS if cx.host.unrolls(shape.node) else 1
     if cx.debug:
         return 1
-    return MOST_UNASKED_TRIPS if request is None else request or MOST_PRAGMA_TRIPS
+    return MOST_UNASKED_TRIPS if request is None else request or MOST_UNROLLED
 
 
 def _unroll(cx: Context, shape: Shape, request: int | None, largest: float) -> int | None:
@@ -215,80 +212,70 @@ def _unroll(cx: Context, shape: Shape, request: int | None, largest: float) -> i
         or key in cx.loop_notes
     ):
         largest = math.inf
-    ir, before, indexings = cx.ir, cx.snapshot(), cx.register_indexings
-    endless = isinstance(shape.node, ast.Loop) and isinstance(shape.node.condition, ast.Number | None)
+    before, nesting = cx.snapshot(), cx.nesting()
+    condition = shape.test() if shape.test_first else 1
+    if type(condition) is Value and not shape.trips:
+        cx.restore(before)
+        return None
+    try:
+        copies = _run_to_end(cx, shape, condition, before, most, largest, is_asked=request is not None)
+    except Outgrown:
+        if largest == math.inf:  # the limit is an outer loop's
+            raise
+        cx.unwind(nesting)
+        copies = None
+    cx.most_size = nesting.most_size
+    if copies is None:
+        cx.loop_notes[key] = "rolled"
+        cx.restore(before)
+    return copies
+
+
+def _run_to_end(
+    cx: Context, shape: Shape, condition: Operand, before: Snapshot, most: int, largest: float, *, is_asked: bool
+) -> int | None:
+    ir, node, trips, indexings = cx.ir, shape.node, shape.trips or 0, cx.register_indexings
+    endless = isinstance(node, ast.Loop) and isinstance(node.condition, ast.Number | None)
     breaks: list[Exit] = []
-    count = 0
-    while cx.alive:
-        size = ir.size
-        condition = shape.test() if count or shape.test_first else 1
-        if type(condition) is Value and shape.trips is not None and count < shape.trips:
+    count, size = 0, before.mark.size
+    while condition:
+        if type(condition) is Value and count < trips:
             breaks.append(flow.fork(cx, condition))
-        elif not condition:
-            break
-        elif (
-            type(condition) is Value
-            or count >= most
-            or (endless and (breaks or len(cx.frame.returned) > before.pending[0][1]))
-        ):
-            if count:
-                cx.loop_notes[key] = "rolled"
-            cx.restore(before)
+        elif type(condition) is Value or count >= most or (endless and _may_have_left(cx, breaks, before)):
             return None
-        _iterate(cx, shape, breaks)
         count += 1
-        # The first iteration is no guide: it computes the invariants, and starts from constants.
-        remaining = max((shape.trips or 0) - count, 0) * (ir.size - size) // (1 if count > 1 else 4)
-        limit = largest
-        if request is None and largest < math.inf:
-            limit = UNASKED_FOR_ARRAYS if cx.register_indexings > indexings else UNASKED
-        if (count > 1 or remaining) and (
-            ir.size - before.mark.size + remaining > limit or (cx.out_of_fuel and count > 4)
-        ):
-            cx.loop_notes[key] = "rolled"
-            cx.restore(before)
+        # The first iteration is a poor guide: it computes the invariants, and starts from constants.
+        ahead = max(trips - count, 0) / (1 if count > 1 else 4)
+        is_judged = largest < math.inf and (count > 1 or ahead > 0)
+        if is_judged:
+            cx.most_size = size + ((largest if is_asked else UNASKED_FOR_ARRAYS) + before.mark.size - size) / (
+                1 + ahead
+            )
+        elif largest < math.inf:
+            cx.most_size = size + UNASKED if _is_open_ended(node) and not is_asked else math.inf
+        _iterate(cx, shape, breaks)
+        limit = largest if is_asked else UNASKED_FOR_ARRAYS if cx.register_indexings > indexings else UNASKED
+        if is_judged and ir.size - before.mark.size + ahead * (ir.size - size) > limit:
             return None
+        if count > 4 and cx.out_of_fuel:
+            return None
+        size = ir.size
+        condition = shape.test() if cx.alive else 0
     if breaks:
         flow.leave(cx, breaks)
         flow.join(cx, breaks)
     return count
 
 
-def _guess_changes(cx: Context, shape: Shape) -> set[int]:
-    node = shape.node
-    writes: Writes | None = cx.loop_notes.get((node, "writes"))
-    if writes is None:
-        start = (node.condition or node.step or node.body) if isinstance(node, ast.Loop) and node.test_first else node
-        writes = cx.loop_notes[node, "writes"] = writes_in(start.at, node.at)
-    places = [shape.counter] if shape.counter else []
-    for name in writes.possible | writes.partly_assigned:
-        place = cx.scope.names.get(name)
-        if type(place) is Place and (place.type.aggregate or name in writes.assigned):
-            places.append(place)
-    return {
-        place.storage.base + offset
-        for place in places
-        if place.storage is not None
-        for offset in place.storage.sizes
-        if 0 <= offset - place.offset < place.type.size
-    }
+def _may_have_left(cx: Context, breaks: list[Exit], before: Snapshot) -> bool:
+    return bool(breaks) or len(cx.frame.returned) > before.pending[0][1]
 
 
-def _is_fixed(value: Operand) -> bool:
-    """Whether knowing that a slot keeps this value lets more be folded."""
-    base = split_offset(value)[0]
-    return type(base) is not Value or base.op is ADDRESS
-
-
-def _may_toggle(phi: Value, last: Operand) -> bool:
-    """Whether it may be a buffer's index that each iteration flips, and flips back."""
-
-    def is_closed(value: Operand, depth: int) -> bool:
-        if type(value) is not Value or value is phi:
-            return True
-        return depth > 0 and value.op.kind in ("pure", "offset") and all(is_closed(a, depth - 1) for a in value.args)
-
-    return type(phi.args[0]) is int and split_offset(last)[0] is not phi and is_closed(last, 8)
+def _is_open_ended(node: ast.Loop | ast.RangeLoop) -> bool:
+    """Such a loop with a large body all but never ends after one iteration."""
+    if not isinstance(node, ast.Loop) or (isinstance(node.condition, ast.Number) and not node.condition.value):
+        return False
+    return node.condition is None or node.step is None
 
 
 def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
@@ -301,7 +288,7 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
         elif not condition:
             return
     key = shape.node, cx.frame.instance, len(cx.storages)
-    changing = cx.loop_notes.get(key) or _guess_changes(cx, shape)
+    changing = cx.loop_notes.get(key) or changes.guess(cx, shape.node, shape.counter)
     before = cx.snapshot()
     for attempt in range(8):
         exits: list[Exit] = []
@@ -312,9 +299,9 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
         limit = len(cx.storages) << SLOT_BITS
         changed = {slot for slot, value in header.items() if cx.slots.get(slot, value) != value and slot < limit}
         changed -= {slot for slot in changed & phis.keys() if cx.slots[slot] == before.slots[slot]}
-        needless = {slot for slot in phis.keys() - changed if _is_fixed(before.slots[slot])} if attempt < 2 else set()
+        needless = _hiding_constants(cx, before, {slot: phis[slot] for slot in phis.keys() - changed if attempt < 2})
         if attempt == 0 and any(type(event) is Demoted for event in cx.events[before.events :]):
-            needless |= {slot for slot in changed & phis.keys() if _may_toggle(phis[slot], cx.slots[slot])}
+            needless |= {slot for slot in changed & phis.keys() if changes.may_toggle(phis[slot], cx.slots[slot])}
         if attempt == 7 or (changed <= phis.keys() and not needless):
             break
         changing = (changing | changed) - needless
@@ -322,6 +309,19 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
     cx.loop_notes[key] = changed
     _close(cx, phis, changed, repeats, exits)
     flow.join(cx, exits + skipped)
+
+
+def _hiding_constants(cx: Context, before: Snapshot, unchanged: dict[int, Value]) -> set[int]:
+    """The slots whose needless phis kept something from being folded."""
+    fixed = {phi: slot for slot, phi in unchanged.items() if changes.is_fixed(before.slots[slot])}
+    body = cx.ir.values[before.mark.values :] if fixed else ()
+    used = {arg for value in body for arg in value.args if arg in fixed}
+    return set(fixed.values()) if used or not fixed.keys().isdisjoint(_copied(cx, fixed)) else set()
+
+
+def _copied(cx: Context, phis: dict[Value, int]) -> list[Operand]:
+    """What the other slots hold."""
+    return [value for slot, value in cx.slots.items() if type(value) is Value and phis.get(value) != slot]
 
 
 def _enter(cx: Context, shape: Shape, unroll: int | None, changing: set[int]) -> dict[int, Value]:
@@ -352,6 +352,9 @@ def _close(cx: Context, phis: dict[int, Value], changed: set[int], repeats: Oper
     for slot, phi in phis.items():
         if slot not in changed or not repeats:
             phi.op = COPY
+            for slots in (cx.slots, *(exit.slots for exit in exits)):
+                if slots.get(slot) is phi:
+                    slots[slot] = phi.args[0]
         else:
             phi.args += (cx.slots[slot],)
             if phi.size == 1 and all(type(arg) is not Value or not arg.size for arg in phi.args):

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from cuda_lsp.ir import arithmetic
-from cuda_lsp.ir.builder import split_offset
-from cuda_lsp.ir.values import ADDRESS, SELECT, UNDEFINED, Op, Operand, Value
-from cuda_lsp.lower import statics
+from cuda_lsp.ir.values import ADDRESS, OFFSET, UNDEFINED, Op, Operand, Value
+from cuda_lsp.lower import indexing, statics
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.events import Demoted
 from cuda_lsp.lower.flow import escape
@@ -16,10 +15,6 @@ from cuda_lsp.semantics.types import CHAR, INT, VOLATILE, Array, Pointer, Scalar
 from cuda_lsp.syntax import ast
 
 LARGEST_IN_REGISTERS = 4096  # bytes
-# ptxas turns a run-time index into compare-and-move chains for arrays of up to this many words: outside a loop, and
-# inside one. A local array of constants is not made a table; it is filled in local memory, and sooner than others.
-CHAIN_WORDS = 96, 32
-CONSTANT_CHAIN_WORDS = 12, 4
 UNSEEN = Op("unseen")
 _INSERT = Op("insert")
 _COPY_LOOP = Op("copy.loop", "call", 8, 4)
@@ -74,16 +69,15 @@ def address_of(cx: Context, place: Place) -> Operand:
     return arithmetic.add_constant(cx.ir, base, place.offset) if place.offset else base
 
 
-def dereference(pointer: Operand, type: Type) -> Place:
-    base, offset = split_offset(pointer)
-    if (
-        isinstance(base, Value)
-        and base.op is ADDRESS
-        and isinstance(base.region, Storage)
-        and not base.region.in_memory
-    ):
-        return Place(type, base.region, 0, offset)
-    return Place(type, None, base, offset)
+def dereference(pointer: Operand, type_: Type, offset: int = 0) -> Place:
+    if type(pointer) is Value and pointer.op is OFFSET:
+        offset += pointer.offset
+        pointer = pointer.args[0]
+    if type(pointer) is Value and pointer.op is ADDRESS:
+        region = pointer.region
+        if type(region) is Storage and not region.in_memory:
+            return Place(type_, region, 0, offset)
+    return Place(type_, None, pointer, offset)
 
 
 def expect_change(cx: Context, pointer: Type) -> None:
@@ -94,7 +88,11 @@ def expect_change(cx: Context, pointer: Type) -> None:
 
 def load(cx: Context, place: Place) -> Operand:
     """The value of a scalar place."""
-    scalar = place.type
+    scalar, storage = place.type, place.storage
+    if storage is not None and storage.sizes.get(place.offset) == scalar.size and place.bits is None:
+        held = cx.slots.get(storage.base + place.offset)
+        if type(held) is Value or (type(held) is int and scalar is INT and 0 <= held <= 0x7FFFFFFF):
+            return held
     value = read(cx, place, 0, scalar.size)
     if place.bits is not None:
         (first, count), width = place.bits, max(scalar.size, 4)
@@ -145,7 +143,7 @@ def read(cx: Context, place: Place, offset: int, size: int) -> Operand:
     if type(address) is Value:
         region = address.region
         if type(region) is Storage and not region.in_memory:
-            return _read_indexed(cx, region, address, size)
+            return indexing.read(cx, region, address, offset, size)
         if type(region) is Table and address.op is ADDRESS:
             known = statics.look_up(cx, region, offset, size)
             if known is not None:
@@ -172,22 +170,25 @@ def write(cx: Context, place: Place, offset: int, size: int, value: Operand) -> 
             offset, size, value = _make_room(cx, storage, offset, size, value)
         storage.sizes[offset] = size
     cx.slots[storage.base + offset] = value
-    if type(value) is Value and storage.variable is not None:
-        tag(value, storage.variable)
+    if type(value) is Value and storage.variable is not None and is_renamed(value, storage.variable.depth):
+        value.variable = storage.variable
 
 
 def tag(value: Value, variable: Declared) -> None:
+    if is_renamed(value, variable.depth):
+        value.variable = variable
+
+
+def is_renamed(value: Value, depth: int) -> bool:
     """The outermost function's name for a value is the one that the user wants to see."""
     holder = value.variable
-    if holder is None or (isinstance(holder, Declared) and holder.depth > variable.depth):
-        value.variable = variable
+    return holder is None or (type(holder) is Declared and holder.depth > depth)
 
 
 def _enclosing(storage: Storage, offset: int, size: int) -> tuple[int, int] | None:
     for width in (2, 4, 8, 16):
-        start = offset & -width
-        if width > size and storage.sizes.get(start) == width:
-            return start, width
+        if width > size and storage.sizes.get(offset & -width) == width:
+            return offset & -width, width
     return None
 
 
@@ -195,9 +196,9 @@ def _make_room(cx: Context, storage: Storage, offset: int, size: int, value: Ope
     """Fit a write into slots that were last written with another width."""
     outer = _enclosing(storage, offset, size)
     if outer is None:
-        for inside in range(offset + 1, offset + size):
-            if storage.sizes.pop(inside, None):
-                cx.slots.pop(storage.base + inside, None)
+        for inside in storage.sizes.keys() & range(offset + 1, offset + size):
+            del storage.sizes[inside]
+            cx.slots.pop(storage.base + inside, None)
         return offset, size, value
     start, width = outer
     old = cx.slots.get(storage.base + start, 0)
@@ -227,32 +228,13 @@ def _read_across(cx: Context, storage: Storage, offset: int, size: int) -> Opera
     return arithmetic.pack(cx.ir, pieces, size)
 
 
-def _demote(cx: Context, storage: Storage, writing: bool) -> None:
-    cause = cx.cause or cx.statement
-    if storage.declaration is not None and cause is not None:
-        cx.events.append(Demoted(storage.declaration, "indexed write" if writing else "indexed read", cause.at))
-
-
-def _read_indexed(cx: Context, storage: Storage, address: Value, size: int) -> Operand:
-    held = [cx.slots[slot] for offset in storage.sizes if (slot := storage.base + offset) in cx.slots]
-    outside, inside = CHAIN_WORDS if any(type(value) is Value for value in held) else CONSTANT_CHAIN_WORDS
-    if storage.size > 4 * (inside if cx.ir.loop else outside):
-        _demote(cx, storage, writing=False)
-    return cx.ir.emit(Op("pick", "pure", 2 * len(held)), (address, *held), size)
-
-
 def _write_memory(cx: Context, address: Operand, offset: int, size: int, data: tuple[Operand, ...]) -> None:
     for value in data:
         if type(value) is Value and type(value.region) is Storage:
             escape(cx, value.region)
     region = address.region if type(address) is Value else None
-    if type(region) is Storage and not region.in_memory:
-        if cx.ir.loop is not None or region.size > 4 * CHAIN_WORDS[0] or not region.sizes:
-            _demote(cx, region, writing=True)
-            if cx.host is None:
-                return
-        for at, width in region.sizes.items():
-            cx.slots[region.base + at] = cx.ir.emit(SELECT, (address, *data, cx.slots.get(region.base + at, 0)), width)
+    if type(region) is Storage and not region.in_memory and type(address) is Value:
+        indexing.write(cx, region, address, offset, size, data)
     elif type(region) is Argument and cx.statement is not None:
         cx.events.append(Demoted(region.declaration.type, "written parameter", cx.statement.at))
     elif cx.host is None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from cuda_lsp.ir.values import Operand, Region
 from cuda_lsp.semantics.entities import FunctionName, Global, Scope
-from cuda_lsp.semantics.types import BRACES, Type
+from cuda_lsp.semantics.types import BOOL, BRACES, INT, Type
 from cuda_lsp.syntax import ast
 
 Home = Literal["registers", "local", "shared", "constant", "none"]
@@ -23,6 +23,7 @@ class Declared:
     type: Type
     depth: int  # of inlining
     home: Home = "registers"
+    is_const: bool = False
 
 
 # The names that a function is known to change, and one that is not among them.
@@ -75,6 +76,12 @@ class RValue:
     def __init__(self, type: Type, value: Operand) -> None:
         self.type = type
         self.value = value
+
+
+# Making an object costs as much as the arithmetic that it holds, so the commonest are made once.
+SMALL = 1024
+INTS = [RValue(INT, number) for number in range(SMALL)]
+BOOLS = [RValue(BOOL, 0), RValue(BOOL, 1)]
 
 
 class Place:

@@ -1,15 +1,16 @@
 """Unary, binary, assignment and conditional operators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
+from operator import add, and_, mul, or_, sub, xor
 from typing import Literal
 
 from cuda_lsp.ir import arithmetic
 from cuda_lsp.ir.values import Op, Operand, Value
 from cuda_lsp.lower import calls, conversions, flow, initializers, inlining, memory, promotions, unseen, wide
 from cuda_lsp.lower.context import Context, Exit, lowers
-from cuda_lsp.lower.operands import Braced, Place, Result, RValue
+from cuda_lsp.lower.operands import BOOLS, INTS, SMALL, Braced, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve
 from cuda_lsp.semantics.records import Record
 from cuda_lsp.semantics.types import (
@@ -36,19 +37,26 @@ from cuda_lsp.semantics.types import (
 from cuda_lsp.syntax import ast
 
 _COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+_EXACT: dict[str, Callable[[int, int], int]] = {"+": add, "-": sub, "*": mul, "&": and_, "|": or_, "^": xor}
 _LOGICAL = {"&&": Op("both", instructions=0), "||": Op("either", instructions=0)}
 
 
 @lowers(ast.Binary)
-def _binary(cx: Context, node: ast.Binary) -> Result:
+def _binary(cx: Context, node: ast.Binary, left: Result | None = None) -> Result:
     symbol = node.operator
+    if left is None:
+        left = _chain(cx, node.left) if type(node.left) is ast.Binary else cx.evaluate(node.left)
     if symbol in _LOGICAL:
-        return _short_circuit(cx, node, cx.evaluate(node.left), node.right)
-    left = cx.evaluate(node.left)
+        return _short_circuit(cx, node, left, node.right)
     right = cx.evaluate(node.right)
     if left.type is INT and right.type is INT and symbol != ",":  # most of what is evaluated is index arithmetic
-        a = left.value if type(left) is RValue else conversions.value_of(cx, left)
+        a = memory.load(cx, left) if type(left) is Place else conversions.value_of(cx, left)
         b = right.value if type(right) is RValue else conversions.value_of(cx, right)
+        if type(a) is int and type(b) is int:
+            if symbol in _COMPARISONS:
+                return BOOLS[arithmetic.COMPARISONS[symbol](a, b)]
+            if symbol in _EXACT and 0 <= (number := _EXACT[symbol](a, b)) < SMALL:
+                return INTS[number]
         return _arithmetic(cx, symbol, a, b, INT)
     result = apply(cx, symbol, left, right, node)
     if result.type is DOUBLE or (symbol in _COMPARISONS and DOUBLE in (left.type, right.type)):
@@ -56,13 +64,26 @@ def _binary(cx: Context, node: ast.Binary) -> Result:
     return result
 
 
+def _chain(cx: Context, last: ast.Binary) -> Result:
+    """A sum leans to the left, and may be far too long to recurse into."""
+    chain = [last]
+    while type(inner := chain[-1].left) is ast.Binary:
+        chain.append(inner)
+    total = cx.evaluate(chain[-1].left)
+    while chain:
+        total = _binary(cx, chain.pop(), total)
+    return total
+
+
 def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr) -> Result:
     if symbol == ",":
         return right
     left_type, right_type = left.type, right.type
-    if left_type is right_type and (left_type is FLOAT or left_type is INT or left_type is UINT):
-        assert type(left_type) is Scalar
-        return _arithmetic(cx, symbol, conversions.value_of(cx, left), conversions.value_of(cx, right), left_type)
+    if type(left_type) is Scalar and type(right_type) is Scalar:
+        a, b = conversions.value_of(cx, left), conversions.value_of(cx, right)
+        if left_type is right_type and (left_type is FLOAT or left_type is UINT or left_type is INT):
+            return _arithmetic(cx, symbol, a, b, left_type)
+        return _converted_arithmetic(cx, symbol, a, left_type, b, right_type)
     if type(left_type) is Record or type(right_type) is Record:
         overloaded = calls.operator(cx, symbol, [left, right], node)
         if overloaded is not None:
@@ -82,14 +103,18 @@ def apply(cx: Context, symbol: str, left: Result, right: Result, node: ast.Expr)
     left_type, right_type = decayed(left.type), decayed(right.type)
     a, b = conversions.value_of(cx, left), conversions.value_of(cx, right)
     if isinstance(left_type, Scalar) and isinstance(right_type, Scalar):
-        if symbol in ("<<", ">>"):
-            type_ = promoted(left_type)
-            b = conversions.convert_value(cx, b, right_type, INT)
-        else:
-            type_ = common(left_type, right_type)
-            b = conversions.convert_value(cx, b, right_type, type_)
-        return _arithmetic(cx, symbol, conversions.convert_value(cx, a, left_type, type_), b, type_)
+        return _converted_arithmetic(cx, symbol, a, left_type, b, right_type)
     return _pointer_arithmetic(cx, symbol, RValue(left_type, a), RValue(right_type, b))
+
+
+def _converted_arithmetic(cx: Context, symbol: str, a: Operand, a_type: Scalar, b: Operand, b_type: Scalar) -> RValue:
+    is_shift = symbol in ("<<", ">>")
+    type_ = promoted(a_type) if is_shift else common(a_type, b_type)
+    if b_type is not (INT if is_shift else type_):
+        b = conversions.convert_value(cx, b, b_type, INT if is_shift else type_)
+    if a_type is not type_:
+        a = conversions.convert_value(cx, a, a_type, type_)
+    return _arithmetic(cx, symbol, a, b, type_)
 
 
 def _arithmetic(cx: Context, symbol: str, a: Operand, b: Operand, type_: Scalar) -> RValue:
@@ -260,7 +285,9 @@ def _assign(cx: Context, node: ast.Assign) -> Result:
 
 
 def assign(cx: Context, target: Result, value: Result) -> Result:
-    if type(target) is RValue and hasattr(target, "guess"):
+    if type(target) is Place and type(value) is RValue and target.type is value.type and not value.type.aggregate:
+        memory.store(cx, target, value.value)
+    elif type(target) is RValue and hasattr(target, "guess"):
         cx.correct(target.guess)
     elif type(target) is not Place:  # it came from something unknown, but what is stored there is still needed
         calls.keep(cx, [target, value])
@@ -278,12 +305,13 @@ def _update(cx: Context, node: ast.Update) -> Result:
     if type(target.type) is Record:
         operands = [target] if node.prefix else [target, RValue(INT, 0)]
         return calls.operator(cx, node.operator, operands, node) or target
-    old = RValue(target.type, conversions.value_of(cx, target))
-    assign(cx, target, apply(cx, node.operator[0], old, _ONE, node))
+    value = conversions.value_of(cx, target)
+    if type(value) is int and target.type is INT and 0 <= value < SMALL and type(target) is Place:  # a loop's counter
+        memory.store(cx, target, value + 1 if node.operator == "++" else value - 1)
+        return target if node.prefix else INTS[value]
+    old = RValue(target.type, value)
+    assign(cx, target, apply(cx, node.operator[0], old, INTS[1], node))
     return target if node.prefix else old
-
-
-_ONE = RValue(INT, 1)
 
 
 @lowers(ast.Unary)

@@ -108,7 +108,10 @@ def _is_variable(cx: Context, node: ast.Name) -> bool:
     name, tokens = node.parts[-1].identifier, node.at.item.tokens
     if name not in cx.scope.names:
         return False
-    at = next((at for at in range(node.at.first, 2, -1) if tokens[at : at + 2] == (name, "=")), None)
+    assigned = cx.loop_notes.get((node.at.item, "="))
+    if assigned is None:
+        assigned = cx.loop_notes[node.at.item, "="] = [at - 1 for at, token in enumerate(tokens) if token == "="]
+    at = next((at for at in reversed(assigned) if 2 < at <= node.at.first and tokens[at] == name), None)
     return at is None or not (tokens[at - 1] == "auto" or {"const", "constexpr"} & {*tokens[at - 3 : at]})
 
 

@@ -78,23 +78,33 @@ def _evaluate(cx: Context, node: ast.Evaluate) -> None:
 
 @lowers(ast.If)
 def _if(cx: Context, node: ast.If) -> None:
-    opened = cx.open_scope()
+    """An `else if` is followed in a loop, as a chain of them may be far too long to recurse into."""
+    unjoined: list[tuple[tuple[int, int], list[Exit]]] = []
+    rest: ast.Stmt | None = node
+    while type(rest) is ast.If:
+        exits: list[Exit] = []
+        unjoined.append((cx.open_scope(), exits))
+        rest = _branch(cx, rest, exits)
+    if rest is not None:
+        run_scoped(cx, rest)
+    for opened, exits in reversed(unjoined):
+        if exits:
+            flow.leave(cx, exits)
+            flow.join(cx, exits)
+        cx.close_scope(opened)
+
+
+def _branch(cx: Context, node: ast.If, exits: list[Exit]) -> ast.Stmt | None:
+    """Run all but the `else`, and return that if it is to be run."""
+    if not cx.depth:
+        cx.ir.site = node.at
+    cx.statement = node
     run(cx, node.setup)
     outer = cx.constant
     cx.constant |= node.constexpr
     condition = conversions.truth(cx, cx.evaluate(node.condition))
     cx.constant = outer
-    if type(condition) is not Value:
-        taken, skipped = (node.then, node.otherwise) if condition else (node.otherwise, node.then)
-        if skipped is not None and cx.host is not None and not node.constexpr:
-            cx.host.visit_unreachable([skipped])
-        if taken is not None:
-            logged = len(cx.events)
-            cx.execute(taken)
-            if cx.host is not None and not node.constexpr:
-                cx.host.decided(node.condition, logged)
-    else:
-        exits: list[Exit] = []
+    if type(condition) is Value:
         other = flow.fork(cx, condition)
         run_scoped(cx, node.then)
         flow.leave(cx, exits)
@@ -102,10 +112,18 @@ def _if(cx: Context, node: ast.If) -> None:
             exits.append(other)
         else:
             flow.join(cx, [other])
-            run_scoped(cx, node.otherwise)
-            flow.leave(cx, exits)
-        flow.join(cx, exits)
-    cx.close_scope(opened)
+        return node.otherwise
+    if not condition and (cx.host is None or node.constexpr):
+        return node.otherwise
+    taken, skipped = (node.then, node.otherwise) if condition else (node.otherwise, node.then)
+    if skipped is not None and cx.host is not None and not node.constexpr:
+        cx.host.visit_unreachable([skipped])
+    if taken is not None:
+        logged = len(cx.events)
+        cx.execute(taken)
+        if cx.host is not None and not node.constexpr:
+            cx.host.decided(node.condition, logged)
+    return None
 
 
 @lowers(ast.Switch)

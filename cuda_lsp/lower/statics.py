@@ -11,12 +11,12 @@ from cuda_lsp.ir.values import Op, Operand, Region, Space, Value
 from cuda_lsp.lower import conversions, initializers, intrinsics, memory
 from cuda_lsp.lower.context import Context, Session, TooComplex
 from cuda_lsp.lower.events import Summarised
-from cuda_lsp.lower.operands import Code, Place, Result, Table
+from cuda_lsp.lower.operands import Code, Place, Result, RValue, Table
 from cuda_lsp.semantics import resolve, spelling
 from cuda_lsp.semantics.entities import Constant, FunctionName, Global, Scope
 from cuda_lsp.semantics.program import namespace_of
 from cuda_lsp.semantics.records import Record, RecordScope, alignment
-from cuda_lsp.semantics.types import AUTO, CHAR, Type, Unknown, innermost, without_reference
+from cuda_lsp.semantics.types import AUTO, CHAR, Scalar, Type, Unknown, innermost, without_reference
 from cuda_lsp.syntax import ast
 
 _LARGEST_ARGUMENT = 128  # bytes of an object that may be a template argument
@@ -186,6 +186,14 @@ def string(cx: Context, node: ast.String) -> Place:
 
 def special(variable: Global) -> Op | None:
     return _lowered(variable).special
+
+
+def number(variable: Global) -> RValue | None:
+    """Its value, if it is an arithmetic constant."""
+    known = _lowered(variable).value
+    if known is not None and isinstance(known.value, int | float) and isinstance(known.type, Scalar):
+        return RValue(known.type, known.value)
+    return None
 
 
 def access(cx: Context, variable: Global) -> Result:

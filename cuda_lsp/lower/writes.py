@@ -3,6 +3,7 @@
 Lowering checks the guess as it goes, so a miss costs a second pass and never a write.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from cuda_lsp.syntax import ast
@@ -10,13 +11,14 @@ from cuda_lsp.syntax import ast
 _ASSIGNS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"})
 _OPENS = frozenset({"(", ",", ")", "{", "?", ":"})
 _CLOSES = frozenset({")", ",", "}", ":", "..."})
-_NOT_CALLS = frozenset({"if", "while", "switch", "min", "max", "fminf", "fmaxf", "sizeof"})
+_NOT_CALLS = frozenset({"if", "for", "while", "switch", "min", "max", "fminf", "fmaxf", "sizeof"})
 
 
 class Writes(NamedTuple):
     assigned: frozenset[str]  # the variable itself
     partly_assigned: frozenset[str]  # an element or member, which is the variable's own unless it is a pointer
     exposed: frozenset[str]  # might be bound to a reference, or has its address taken
+    calls: bool
 
     @property
     def possible(self) -> frozenset[str]:
@@ -26,6 +28,10 @@ class Writes(NamedTuple):
 def writes_in(first: ast.Tokens, last: ast.Tokens) -> Writes:
     tokens = ("", "", "", *first.item.tokens[first.first : last.last + 1], "", "")
     assigned, partly, exposed = set(), set(), set()
+    calls = any(
+        after == "(" and name not in _NOT_CALLS and (name.isidentifier() or name == ">")
+        for name, after in pairwise(tokens)
+    )
     for at in range(3, len(tokens) - 2):
         name, before = tokens[at], tokens[at - 1]
         if not name.isidentifier() or before in (".", "->", "::"):
@@ -51,7 +57,7 @@ def writes_in(first: ast.Tokens, last: ast.Tokens) -> Writes:
             or (before in _OPENS and after in _CLOSES and not (before == "(" and tokens[at - 2] in _NOT_CALLS))
         ):
             exposed.add(name)
-    return Writes(frozenset(assigned), frozenset(partly), frozenset(exposed))
+    return Writes(frozenset(assigned), frozenset(partly), frozenset(exposed), calls)
 
 
 def _end_of_path(tokens: tuple[str, ...], at: int) -> int:

@@ -1,9 +1,10 @@
 """An array lives in local memory, because of an index that is not known at compile time.
 
-Registers cannot be indexed. An array stays in them while every index is a constant after unrolling, and the compiler
-can also turn a few run-time reads of a small one into comparisons. An indexed write in a loop nearly always sends it to
-local memory, which is as slow as global memory when it misses the cache. Where a compiler then measures no stack, the
-warning goes away. The message links the index that does it, which may be in a function that the array is passed to.
+Registers cannot be indexed. An array stays in them while every index is a constant after unrolling, or each read only
+finds what was just written there. ptxas can also turn run-time indices into comparisons, if the elements are 32 bits
+wide and that about doubles the code at most: a few accesses of a small array. Otherwise the array goes to local memory,
+which is as slow as global memory when it misses the cache. Where a compiler then measures no stack, the warning goes
+away. The message links the index that does it, which may be in a function that the array is passed to.
 
 ```cuda
 int bin[32] = {0};

@@ -2,7 +2,8 @@
 
 With a known trip count, `#pragma unroll` copies the body that many times. The cost is compile time and instruction
 cache, not registers: 8,192 steps of one multiply-add took nvcc 13.0 36 s, against 0.5 s, at 32 registers. Somewhat past
-that size the compiler silently ignores the pragma, so that it does not do what it says either.
+that size the pragma does not do what it says: nvcc silently unrolls by a power of two that divides the count, which is
+8 for 11,000 such steps and 8,192 for 16,384. The message tells the two cases apart.
 Nested unrolls multiply, and are reported once, at the outermost pragma.
 
 ```cuda
@@ -36,14 +37,23 @@ def check(facts: Facts) -> Iterator[Finding]:
                 yield Finding(
                     unroll.pragma.span,
                     "Unrolling explodes",
-                    f"{unroll.copies:,} copies of the loop's body make {about(unroll.instructions)} instructions, "
-                    "which are slow to compile and crowd the instruction cache.",
+                    _message(unroll),
                     arch.name,
                     function,
                     excess=unroll.instructions,
                     brief=f"{about(unroll.instructions)} instructions",
                     fixes=partial(bound_unroll, facts, unroll),
                 )
+
+
+def _message(unroll: Unroll) -> str:
+    copies, size = f"{unroll.copies:,} copies of the loop's body", f"{about(unroll.instructions)} instructions"
+    cost, made = "which are slow to compile and crowd the instruction cache", unroll.instructions - unroll.declined
+    if not unroll.declined:
+        return f"{copies} make {size}, {cost}."
+    if made >= EXPLOSION:
+        return f"{copies} would make {size}. nvcc stops at {about(made)}, {cost}."
+    return f"{copies} would make {size}. That is too many for nvcc, which silently unrolls it only a little."
 
 
 def bound_unroll(facts: Facts, unroll: Unroll) -> Iterator[Fix]:

@@ -23,6 +23,7 @@ from cuda_lsp.semantics.types import (
     AUTO,
     BUILTIN,
     FUNCTION,
+    INT,
     Array,
     Enumeration,
     Memo,
@@ -144,6 +145,8 @@ def arguments(written: Sequence[ast.Expr | ast.TypeExpr], scope: Scope) -> list[
 
 
 def argument(node: ast.Expr | ast.TypeExpr, scope: Scope) -> Argument:
+    if type(node) is ast.Number and node.type == "int":
+        return Constant(INT, node.value)
     name = node.name if isinstance(node, ast.NamedType) else node
     if isinstance(name, ast.Name):
         found = entity(name, scope)

@@ -198,6 +198,8 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
     for declaration in template.specialisations:
         assert declaration.name is not None
         patterns, parameters = declaration.name.parts[-1].arguments or (), declaration.template or ()
+        if any(map(_is_another_number, patterns, actual)):  # a table may have thousands of these
+            continue
         deduction = Deduction(parameters, template.scope)
         if any(map(_is_qualified, patterns)) or not deduction.match_all(patterns, actual):
             continue
@@ -211,6 +213,10 @@ def _specialised(template: Template, arguments: tuple[Argument, ...]) -> tuple[a
             is_plain = not any(getattr(pattern, "to_const", False) for pattern in patterns)
             matches.append(((defined, specificity(patterns, parameters), is_plain), declaration, completed[0]))
     return max(matches, key=lambda match: match[0])[1:] if matches else None
+
+
+def _is_another_number(pattern: Pattern, argument: Argument) -> bool:
+    return type(pattern) is ast.Number and type(argument) is Constant and argument.value not in (None, pattern.value)
 
 
 def _may_be_specialised(template: Template, arguments: tuple[Argument, ...], chosen: ast.Decl) -> bool:

@@ -247,9 +247,12 @@ def pointee(type: Type) -> Type | None:
     return type.to if isinstance(type, Pointer) else type.of if isinstance(type, Array) else None
 
 
+_DERIVED = Pointer | Reference | Array
+
+
 def innermost(type: Type) -> Type:
     """What is left with every pointer, reference and array taken off."""
-    while isinstance(type, Pointer | Reference | Array):
+    while isinstance(type, _DERIVED):
         type = type.of if isinstance(type, Array) else type.to
     return type
 

@@ -51,7 +51,21 @@ def test_a_larger_one_is_too_if_that_keeps_an_array_in_registers(size, stack_byt
     assert lowered(fill + use).facts.stack_bytes == stack_bytes
 
 
-def test_a_huge_unroll_is_sized_without_being_built():
-    kernel = lowered("#pragma unroll\nfor (int i = 0; i < 8192; i++) s = s * s + a[i];")
+@pytest.mark.parametrize(
+    ("body", "trips", "copies"),
+    [
+        ("s = s * s + 1.5f;", 10_900, 10_900),
+        ("s = s * s + 1.5f;", 11_000, 8),
+        ("s = s * s + 1.5f;", 16_384, 8_192),
+        ("s = s * s + 1.5f;" * 8, 1_900, 1_900),
+        ("s = s * s + 1.5f;" * 8, 3_600, 16),
+        ("s = s * s + a[i];", 6_500, 4),
+        ("s = s * s + a[i];", 8_192, 4_096),
+    ],
+)
+def test_a_huge_unroll_is_sized_as_nvcc_makes_it_without_being_built(body, trips, copies):
+    kernel = lowered(f"s = a[t];\n#pragma unroll\nfor (int i = 0; i < {trips}; i++) {{ {body} }}")
+    size = body.count(";") + body.count("[")
     assert len(kernel.graph.values) < 50
-    assert 2 * 8192 <= kernel.facts.instructions < 2 * 8192 + 30
+    assert size * copies <= kernel.facts.instructions < size * copies + 30
+    assert kernel.facts.declined_instructions == size * (trips - copies)

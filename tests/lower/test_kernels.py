@@ -1,5 +1,7 @@
 """Small kernels in the styles of real ones. Sizes of shared memory and stack are nvcc 13.0's."""
 
+import sys
+
 import pytest
 
 from tests.lower.support import only_kernel
@@ -207,3 +209,35 @@ def test_equal_calls_that_read_a_captured_local_are_not_merged():
 def test_a_function_with_its_own_state_gives_each_call_its_own_result():
     before = "struct Generator { unsigned s; __device__ unsigned next() { return s = s * 3 + 1; } };"
     assert kernel("Generator g{1}; g.next(); *index = g.next();", before).stored == [13]
+
+
+def test_a_sum_longer_than_the_recursion_limit():
+    terms = "".join(f" + p[{at}]" for at in range(sys.getrecursionlimit() // 2))
+    kernel = only_kernel(f"__global__ void k(float *p) {{ *p = 1{terms}; }}")
+    assert kernel.count("fadd32") == terms.count("+")
+
+
+def test_an_else_if_chain_longer_than_the_recursion_limit():
+    arms = "".join(f"if (n == {at}) p[n] = {at}; else " for at in range(sys.getrecursionlimit() // 3))
+    kernel = only_kernel(f"__global__ void k(int *p, int n) {{ {arms} *p = -1; }}")
+    assert kernel.stored == [*range(arms.count("if")), -1]
+
+
+def test_a_name_in_a_loop_follows_the_locals_that_it_mentions():
+    kernel = only_kernel(
+        "template <int N> struct Twice { static constexpr int value = 2 * N; };\n"
+        "template <int N> __device__ int f() { constexpr int M = N + 1; return Twice<M>::value; }\n"
+        "constexpr int x = 7;\n"
+        "__global__ void k(int *p) { for (int i = 0; i < 2; ++i) { *p++ = x; int x = i; *p++ = x + f<1>() + f<2>(); } }"
+    )
+    assert kernel.stored == [7, 10, 7, 11]
+
+
+def test_an_unroll_given_up_inside_a_call_leaves_no_trace():
+    step = "x = x * x + 1;" * 400
+    kernel = only_kernel(
+        f"__device__ float f(float x) {{ float t[2] = {{x, x}}; for (;;) {{ {step} if (x > 1) break; }} return x; }}\n"
+        "__global__ void k(float *p) { float t = 3, x = p[1]; int i = 0; while (i < 9) { x = f(x); i++; } "
+        "p[0] = x; p[2] = t; }"
+    )
+    assert (len(kernel.graph.loops), kernel.count("fma32"), kernel.stored) == (2, 400, [None, 3.0])

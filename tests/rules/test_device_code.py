@@ -22,7 +22,7 @@ SUM = "for (int i = 0; i < 16; ++i) v[i] = a[i];"
         "float a[16] = {};" + LOCAL, "#pragma unroll", "for (int i = 0; i < n; ++i) a[i] = v[i];", SUM
     ),
     while_loop=kernel("float a[16] = {};" + LOCAL, "int top = 0;", "while (n--) a[top++ & 15] = v[n];", SUM),
-    two_dimensions=kernel("float a[4][4] = {};" + LOCAL, "while (n--) a[at[n]][1] += 1;", "v[0] = a[0][1] + a[3][1];"),
+    two_dimensions=kernel("float a[16][4] = {};" + LOCAL, "while (n--) a[at[n]][1] += 1;", "v[0] = a[0][1] + a[3][1];"),
     pointer=kernel("float a[16] = {};" + LOCAL, "float *p = a;", "while (n--) *(p + at[n]) += 1;", SUM),
     member=kernel(
         "H h = {};" + LOCAL, "while (n--) h.a[at[n]]++;", "v[0] = h.a[2];", before="struct H { int a[16]; };"
@@ -137,6 +137,20 @@ def test_unroll_explosion(source):
 )
 def test_small_unroll(source):
     assert not check(source).report.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("trips", "arch", "ending"),
+    [
+        (4096, "sm_90", "instructions, which are slow to compile and crowd the instruction cache."),
+        (65536, "sm_90", "nvcc stops at ~8,200, which are slow to compile and crowd the instruction cache."),
+        (11000, "sm_90", "too many for nvcc, which silently unrolls it only a little."),
+        (11000, "sm_13", "instructions, which are slow to compile and crowd the instruction cache."),
+    ],
+)
+def test_the_message_says_whether_the_pragma_is_followed(trips, arch, ending):
+    source = unrolled("#pragma unroll", HORNER.replace("4096", str(trips)))
+    assert ending in Checked(source, arch).one("unroll-explosion").message
 
 
 def test_the_old_compilers_limit():

@@ -1,0 +1,150 @@
+"""Local arrays reached through an index that is known only at run time.
+
+NVVM leaves such an array in local memory. ptxas takes it back into registers, with a chain of comparisons for each
+access, if it is made of 32-bit words and the chains add not much more than the rest of the code costs.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from cuda_lsp.ir.arithmetic import INDEX, INTEGER
+from cuda_lsp.ir.simplify import accessed
+from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Graph, Op, Operand, Region, Value
+from cuda_lsp.lower.context import Context
+from cuda_lsp.lower.events import Demoted
+from cuda_lsp.lower.operands import Storage
+from cuda_lsp.syntax import ast
+
+MOST_WORDS = 96
+LONGEST_CHAIN_IN_LOOP = 32
+# Chosen against ptxas 13.0 on generated kernels, with a leaning towards registers, so that a warning is seldom false.
+_LOOP_WEIGHT = 10  # how much more an instruction costs for each loop round it
+_ALLOWANCE = 1.4  # what the chains may cost, as a multiple of the rest
+_CHAIN_OVERHEAD, _KERNEL_OVERHEAD = 2, 4  # instructions that the graph does not show
+_MOST_PAIRS = 10_000  # of a load and a store, to compare
+_MULTIPLY, _ADD = INTEGER["*", 4], INTEGER["+", 4]
+
+
+def read(cx: Context, storage: Storage, address: Value, offset: int, size: int) -> Operand:
+    reached = _note(cx, storage, address, offset, size, writing=False)
+    held = [cx.slots[slot] for at in reached if (slot := storage.base + at) in cx.slots]
+    return cx.ir.emit(Op("pick", "pure", 2 * len(held)), (address, *held), size)
+
+
+def write(cx: Context, storage: Storage, address: Value, offset: int, size: int, data: tuple[Operand, ...]) -> None:
+    for at in _note(cx, storage, address, offset, size, writing=True):
+        slot, width = storage.base + at, storage.sizes.setdefault(at, size)
+        cx.slots[slot] = cx.ir.emit(SELECT, (address, *data, cx.slots.get(slot, 0)), width)
+
+
+def _note(cx: Context, storage: Storage, address: Value, offset: int, size: int, *, writing: bool) -> Iterable[int]:
+    """Log the access, and return the offsets that it may reach. Nothing, if the array is sure to be in memory."""
+    cause = cx.cause or cx.statement
+    if storage.declaration is None or cause is None or cx.host is not None or cx.constant:
+        return list(storage.sizes)
+    stride = max(_alignment(address), 4)
+    reached, depth = range(offset % stride, storage.size, stride), _depth_of_change(address)
+    can_chain = (
+        size == 4
+        and storage.size <= 4 * MOST_WORDS
+        and set(storage.sizes.values()) == {4}
+        and (not depth or len(reached) <= LONGEST_CHAIN_IN_LOOP)
+    )
+    cost = (len(reached) + _CHAIN_OVERHEAD) * _LOOP_WEIGHT**depth if can_chain else math.inf
+    cx.events.append(Demoted(storage.declaration, "indexed write" if writing else "indexed read", cause.at, cost))
+    return reached if can_chain else ()
+
+
+def _alignment(value: Operand, depth: int = 6) -> int:
+    """A power of two that surely divides an index, or an address's distance from the start of its array."""
+    if not isinstance(value, Value):
+        return int(value) & -int(value) or 1 << 32
+    if value.op.kind == "address":
+        return 1 << 32
+    if not depth or value.op not in (INDEX, OFFSET, _MULTIPLY, _ADD):
+        return 1
+    first, *others = (_alignment(arg, depth - 1) for arg in value.args)
+    return first * others[0] if value.op is _MULTIPLY else min(first, math.prod(others))
+
+
+def _depth_of_change(value: Operand, depth: int = 6) -> int:
+    """How many loops deep a value is computed, once invariants are hoisted."""
+    if type(value) is not Value or value.block.loop is None or value.op.kind in ("thread", "uniform"):
+        return 0
+    if depth and (value.op.kind in ("pure", "offset") or value.op is COPY):
+        return max((_depth_of_change(arg, depth - 1) for arg in value.args[:3]), default=0)
+    return value.block.loop.depth
+
+
+def in_memory(events: Sequence[Demoted], values: Sequence[Value]) -> dict[ast.Node, Demoted]:
+    """The objects that cannot stay in registers, each with its costliest access."""
+    accesses: dict[ast.Node, list[Demoted]] = {}
+    for event in events:
+        accesses.setdefault(event.declaration, []).append(event)
+    costs = {declaration: sum(event.cost for event in group) for declaration, group in accesses.items()}
+    allowed = _ALLOWANCE * _cost_of(values) if min(costs.values(), default=math.inf) < math.inf else 0
+    found = {}
+    for declaration in sorted(costs, key=costs.__getitem__):
+        allowed -= costs[declaration]
+        if allowed < 0:
+            found[declaration] = max(accesses[declaration], key=lambda event: (event.cost, "write" in event.cause))
+    return found
+
+
+def _cost_of(values: Sequence[Value]) -> int:
+    """Of the code with its arrays in memory."""
+    total, chained = _KERNEL_OVERHEAD, None
+    for value in values:
+        op, loop = value.op, value.block.loop
+        cost = 1 if op.name == "pick" else 0 if _is_folded(value) else op.instructions
+        if op is SELECT and type(value.args[0]) is Value and value.args[0].size:  # one link of a chain
+            cost, chained = value.args[:-1] != chained, value.args[:-1]
+        total += cost * _LOOP_WEIGHT ** (loop.depth if loop else 0)
+    return total
+
+
+def _is_folded(value: Value) -> bool:
+    """Into an access or a multiply-add, or away, as a loop's counting does once it is partly unrolled."""
+    base = value.args[0] if value.op is OFFSET else None
+    if type(base) is Value:
+        return base.region is not None or base.op is _MULTIPLY or base.op is PHI
+    return value.op is BRANCH and value.block.loop is not None and value.block is value.block.loop.latch
+
+
+def forwarded(graph: Graph, arrays: set[Region]) -> set[Region]:
+    """Those in which each load finds what was last stored at that very address, so that the compiler needs none."""
+    accesses: dict[str, dict[Region | None, list[Value]]] = {"load": defaultdict(list), "store": defaultdict(list)}
+    passed_on: set[Region | None] = set()
+    for value in graph.values if arrays else ():
+        args = value.args
+        if value.op.kind in accesses:
+            accesses[value.op.kind][accessed(value)].append(value)
+            args = args[1:]
+        for arg in args:
+            if type(arg) is Value and arg.region is not value.region:
+                passed_on.add(arg.region)
+    loads, stores = accesses.values()
+    return {
+        array
+        for array in arrays - passed_on
+        if len(loads[array]) * len(stores[array]) <= _MOST_PAIRS
+        if all(_follows_its_store(load, stores[array]) for load in loads[array])
+    }
+
+
+def _follows_its_store(load: Value, stores: list[Value]) -> bool:
+    own = [
+        store
+        for store in stores
+        if store.args[0] is load.args[0] and store.offset == load.offset
+        if store.index < load.index and store.block.bit & load.block.dominators
+    ]
+    if not own:
+        return False
+    # A loop that holds the load and not the store also brings round the stores that come after the load.
+    last, end, loop = own[-1], -1, load.block.loop
+    while loop is not None and loop.header.index > last.block.index:
+        end, loop = loop.latch.index, loop.parent
+    between = (s for s in stores if last.index < s.index and (s.index < load.index or s.block.index <= end))
+    return all(store.args[0] is load.args[0] for store in between)
