@@ -27,9 +27,10 @@ def launches(
 ) -> list[Launch]:
     """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
-    for launch in _best_informed([x for x in findings if type(x) is HostLaunch and x.at.item in unit]):
+    calls = [finding for finding in findings if type(finding) is HostCall]
+    for launch in _best_informed([x for x in findings if type(x) is HostLaunch and x.at.item in unit], calls):
         by_place[launch.at, launch.kernel.spelling].append(launch)
-    inherited = _inherited_guards([finding for finding in findings if type(finding) is HostCall])
+    inherited = _inherited_guards(calls)
     opt_ins = _OptIns(unit, findings)
     current: Described = {}
     for variants in by_place.values():
@@ -61,12 +62,14 @@ def guessed_kernels(guesses: Guesses) -> dict[str, Guess]:
     return {name: Guess(*guess) for item, guess in guesses.items.items() if item.is_kernel for name in item.names}
 
 
-def _best_informed(found: Sequence[HostLaunch]) -> Iterator[HostLaunch]:
+def _best_informed(found: Sequence[HostLaunch], calls: Sequence[HostCall]) -> Iterator[HostLaunch]:
     """A template's own view gives way to its instances, and a launch of an unknown kernel to one of a known kernel."""
 
     def rank(launch: HostLaunch) -> tuple[bool, bool]:
         return not launch.is_generic, bool(launch.kernel.name) or launch.caller is not None
 
+    instantiated = {call.callee for call in calls} | {launch.function for launch in found if not launch.is_generic}
+    found = [launch for launch in found if not (launch.is_generic and launch.function in instantiated)]
     best: dict[ast.Tokens, tuple[bool, bool]] = {}
     for launch in found:
         best[launch.at] = max(rank(launch), best.get(launch.at, (False, False)))
@@ -111,7 +114,7 @@ def _distinct(variants: Sequence[HostLaunch]) -> Iterator[HostLaunch]:
 
 def _surely_run(passes: Sequence[HostLaunch]) -> Sequence[HostLaunch]:
     """If run time decides which passes of a loop reach the launch, a size that differs between them is unknown."""
-    if len(passes) == 1 or all(launch.guard == "none" for launch in passes):
+    if len({launch.conditions for launch in passes}) == 1 or all(launch.guard == "none" for launch in passes):
         return passes
 
     def agreed(values: Sequence[int | None]) -> int | None:
@@ -163,7 +166,9 @@ class _OptIns:
             self._unfollowed = [
                 item for item in self._unit.items if _OPT_IN in item.identifiers and item not in followed
             ]
-        return any(item is not launch.at.item for item in self._unfollowed)
+        return any(
+            item is not launch.at.item or (launch.is_generic and not launch.opt_ins) for item in self._unfollowed
+        )
 
 
 def _launch(
@@ -173,7 +178,7 @@ def _launch(
     opt_in: OptIn | Literal["unknown"] | None,
     guess: Guess | None,
 ) -> Launch:
-    caller = launch.caller
+    caller, (callee, *sizes) = launch.caller, _parts(unit, launch)
     return Launch(
         name=launch.kernel.name,
         instance=launch.kernel.spelling,
@@ -181,12 +186,12 @@ def _launch(
         parameters=launch.kernel.parameters,
         span=unit.span(launch.at),
         statement=argument(unit, launch.statement),
-        callee=argument(unit, launch.callee),
+        callee=callee,
         grid=launch.grid,
         block=launch.block,
         shared_bytes=launch.shared_bytes,
         opt_in=opt_in.size if isinstance(opt_in, OptIn) else opt_in,
-        arguments=tuple(argument(unit, at) for at in launch.arguments),
+        arguments=tuple(sizes),
         room=_room(unit, launch),
         guard=launch.guard,
         conditions=launch.conditions,
@@ -196,6 +201,16 @@ def _launch(
         caller=unit.span(caller) if caller and caller.item in unit else None,
         opt_in_size=_opt_in_size(unit, opt_in) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )
+
+
+def _parts(unit: Unit, launch: HostLaunch) -> list[Argument]:
+    """A dispatching macro repeats a launch that is written out in its argument, and an edit there suits all copies."""
+    parts = [argument(unit, at) for at in (launch.callee, *launch.arguments)]
+    if not any(part.in_macro for part in parts) or len({part.span for part in parts}) < len(parts):
+        return parts
+    whole = unit.span(launch.at)
+    is_written_out = whole.start() == parts[0].span.start() and parts[0].span.end() < parts[-1].span.end() < whole.end()
+    return [Argument(part.span, False) for part in parts] if is_written_out and not unit.is_exact(launch.at) else parts
 
 
 def _opt_in_size(unit: Unit, opt_in: OptIn) -> Argument:
@@ -230,7 +245,7 @@ def allocations(unit: Unit, findings: Sequence[Finding]) -> list[Allocation]:
             fault.target,
             fault.type,
             fault.fault,
-            fault.declaration and unit.span(fault.declaration),
+            unit.span(fault.declaration) if fault.declaration and fault.declaration.item in unit else None,
         )
         for fault in faults
     ]

@@ -10,7 +10,7 @@ from cuda_lsp.syntax import ast
 Dim3 = tuple[int | None, int | None, int | None]
 KernelKey = tuple[tuple[str, ...], tuple[str, ...]]
 Guard = Literal["none", "condition", "capability", "shared", "limit"]
-Conditions = frozenset[tuple[str, int, int]]  # each is a function, one of its branches, and the sides taken
+Conditions = frozenset[tuple[str, int, int]]  # each is a function, a value that it tests, and the sides taken
 
 
 class KernelUse(NamedTuple):

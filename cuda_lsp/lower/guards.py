@@ -117,11 +117,17 @@ class _Control:
         return strongest(self._guard(at, asks, block) for at, asks, decided in self._deciding if decided & block.bit)
 
     def sides_taken(self, block: Block) -> Iterator[tuple[int, int]]:
-        """The branches that decide on a block, each with the sides that lead there as bits. The entry is one."""
+        """The values tested on the way to a block, each with the sides that lead there as bits. The entry is one."""
         yield -1, 0
         for branch in (branch for branch, _, decided in self._deciding if decided & block.bit):
             sides = self._successors[branch.index]
-            yield branch.index, sum(self._leads(side, block) << number for number, side in enumerate(sides))
+            yield self._tested[branch], sum(self._leads(side, block) << number for number, side in enumerate(sides))
+
+    @cached_property
+    def _tested(self) -> dict[Block, int]:
+        """The number of the value that each branch tests."""
+        branches = (value for value in self._ir.values if value.op is BRANCH)
+        return {branch.block: getattr(branch.args[0], "index", branch.index) for branch in branches}
 
     @cached_property
     def _deciding(self) -> list[tuple[Block, _Question, int]]:

@@ -196,8 +196,9 @@ def _set_attribute(cx: Context, arguments: Sequence[Result], node: ast.Call) -> 
     is_other = attribute is None and resolve.text_of(node.arguments[1]).startswith("cudaFuncAttribute")
     if attribute not in (_MAX_DYNAMIC_SHARED_MEMORY_SIZE, None) or is_other:
         return False
-    size = _integer(cx, arguments[2], ULONG) if attribute else None
-    for function in _functions(cx, arguments[0]):
+    functions = _functions(cx, arguments[0])
+    size = _integer(cx, arguments[2], ULONG) if attribute and len(functions) == 1 else None
+    for function in functions:
         opt_in = OptIn(kernel(cx, function), size, node.arguments[-1].at)
         cx.events.append(Step(opt_in, cx.ir.block))
     return True

@@ -13,7 +13,7 @@ cudaMalloc((void **)&table, bytes);   // sets a stand-in on the host; kernels st
 
 Pass the address of a pointer, and drop the cast, so that the compiler checks it. For a `__device__` pointer, allocate
 into a host variable and copy that with `cudaMemcpyToSymbol(table, &pointer, sizeof pointer)`, or declare it
-`__managed__`.
+`__managed__`. Where a wrapper is handed the address, the fault is reported at the call of the wrapper.
 """
 
 from collections.abc import Iterator

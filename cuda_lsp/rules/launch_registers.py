@@ -18,8 +18,8 @@ Fixes:
 
 - Add `__launch_bounds__(N)`. The compiler then stays within what N threads allow and spills the rest, which costs
   time. Give it no second argument: `(N, 1)` invites the compiler to use more registers than `(N)` does.
-- Use a smaller block, which spills nothing. This is offered where the grid is computed from the block size. Check that
-  the kernel does not rely on the old size.
+- Use a smaller block, which spills nothing. This is offered where the grid is computed from the block size along some
+  axis, and no other code uses either. Check that the kernel does not rely on the old size.
 
 Reusing variables, sharing loop counters, adding scopes, XOR swaps, `volatile`, and `short` or `char` for `int` save no
 registers in a release build: the compiler allocates values, not names. Only holding fewer values at once does.

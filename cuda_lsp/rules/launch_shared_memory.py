@@ -124,6 +124,8 @@ def _fixes(facts: Facts, launch: Launch) -> Iterator[Fix]:
 def _kernel_as_value(facts: Facts, launch: Launch, siblings: list[Launch]) -> str | None:
     """A launch can deduce template arguments and choose between overloads; the opt-in can do neither."""
     written = "" if launch.callee.in_macro else facts.text(launch.callee.span)
+    if written and launch.name not in _NAME.findall(written) and not _SIDE_EFFECT.search(written):
+        return written  # a pointer
     is_complete = written and _template_arguments(written) >= _template_arguments(launch.instance)
     if not is_complete and any(other.instance != launch.instance for other in siblings):
         return None

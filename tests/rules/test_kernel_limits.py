@@ -163,3 +163,7 @@ def test_an_allocation_is_followed_through_pointers_and_wrappers():
             cudaMalloc(slot, 4);  // <- allocation-target
         }
     """)
+
+
+def test_allocating_into_a_built_in_variable_links_no_declaration():
+    assert Checked("void run() { cudaMalloc((void **)&threadIdx, 4); }").one("allocation-target").related == ()

@@ -191,6 +191,13 @@ def test_the_runtime_functions_are_swapped_too():
     assert "k, dim3(2000), 500, nullptr" in checked.fixed("launch-block-size")
 
 
+def test_a_launch_in_a_dispatching_macro_is_fixed_where_it_is_written():
+    macros = "#define EITHER(c, ...) if (c) { __VA_ARGS__; } else { __VA_ARGS__; }\n#define T 256\n"
+    checked = Checked(macros + STAGED + run("EITHER(n, k<<<T, 4096>>>(v));", "EITHER(n, { k<<<1, T, T * T>>>(v); });"))
+    assert "EITHER(n, k<<<4096, T>>>(v));" in checked.fixed("launch-block-size")
+    assert f"{{ {OPT_IN.format('k', 'T * T')} k<<<1, T" in checked.fixed("launch-shared-memory")
+
+
 def test_a_swap_that_shows_in_the_grid():
     checked = Checked(TRIVIAL + run("k<<<dim3(8, 8, 4), dim3(16, 16)>>>(v);"), "sm_13")
     assert "k<<<dim3(16, 16), dim3(8, 8, 4)>>>" in checked.fixed("launch-grid-size")
@@ -304,6 +311,9 @@ FAULT = "  // <- launch-shared-memory error"
         "cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, 100);",
         "k<<<1, 256, 80000>>>(v);" + FAULT,
     ),
+    pointer_in_a_template=TEMPLATED
+    + f"template <class T> void go(T *v) {{ auto f = &k<T>; f<<<1, 256, 80000>>>(v); }}{FAULT}\n"
+    + run("go(v);", "go((int *)v);"),
     deduced=TEMPLATED + run("k<<<1, 256, 80000>>>(v);" + FAULT),
     overloaded=STAGED + STAGED.replace("float *v", "int *v") + run("k<<<1, 256, 80000>>>(v);" + FAULT),
     braceless=STAGED + run("for (int i = 0; i < n; ++i)", "    k<<<1, 256, 80000>>>(v);" + FAULT),
@@ -364,6 +374,15 @@ def test_missing_opt_in(source):
     + run(f"if ({OPT_IN.format('k', 300000)[:-1]}) {OPT_IN.format('k', 80000)}", "k<<<1, 256, 80000>>>(v);"),
     asks_for_the_default=STAGED
     + run("cudaDeviceProp p;", "if (p.sharedMemPerBlock >= 80000) k<<<1, 256, 80000>>>(v);"),
+    in_an_uninstantiated_class=STAGED
+    + f"template <class T> struct S {{ S() {{ {OPT_IN.format('k', 80000)} }} "
+    + "void go(T *v) { k<<<1, 256, 80000>>>(v); } };",
+    lowered_for_either=TEMPLATED
+    + run(
+        OPT_IN.format("k<float>", 80000),
+        OPT_IN.format("n ? (void *)k<float> : (void *)k<int>", 100),
+        "if (!n) k<float><<<1, 256, 80000>>>(v);",
+    ),
     asks_the_capability=STAGED
     + run("cudaDeviceProp p;", "cudaGetDeviceProperties(&p, 0);", "if (p.major >= 99) k<<<1, 256, 300000>>>(v);"),
     through_a_variable=TEMPLATED + run("auto f = &k<float>;", OPT_IN.format("f", 80000), "f<<<1, 256, 80000>>>(v);"),

@@ -137,6 +137,10 @@ TOO_LARGE = {
     "sweep_of_doubled_sizes": host(
         "for (int t = 512; t <= 2048; t *= 2) go(v, t);", f"void go(float *v, int t) {{ k<<<1, t>>>(v); }} {HERE}"
     ),
+    "sweep_under_one_choice": host(
+        "for (int t : {256, 2048}) go(v, n, t);",
+        "void go(float *v, int n, int t) { switch (n) { case 1: k<<<1, t>>>(v); break; default: exit(1); } }" + HERE,
+    ),
     "timed_callback": host(f'int t = 2048;\ntime([&] {{ k<<<n, t>>>(v); }}); {HERE}printf("%d", t);'),
     "undeclared_kernel": host(f"elsewhere<<<1, 2048>>>(v); {HERE}"),
     "any_kernel": f"void go(void (*f)(float *), float *v) {{ f<<<1, 2048>>>(v); }} {HERE}",
@@ -324,6 +328,11 @@ ONLY_LOOKS_SO = {
     "if_constexpr": host(
         "go<2048>(v);", "template <int T> void go(float *v) { if constexpr (T < 2048) k<<<1, T>>>(v); }"
     ),
+    "in_no_instance": host(
+        "go<false>(v);", "template <bool B> void go(float *v) { if constexpr (B) k<<<0, 32>>>(v); }"
+    ),
+    "sized_by_open_arguments": "template <class T, class... A> void go(float *v, A... a) {\n"
+    "k<<<sizeof...(A), 4096 / sizeof(T)>>>(v);\nT plan{};\nk<<<plan.grid, T::block>>>(v); }",
     "preprocessed_away": host("#if 0\nk<<<1, 2048>>>(v);\n#endif"),
     "commented_out": host('// k<<<1, 2048>>>(v);\nconst char *s = "k<<<1, 2048>>>(v)";'),
     "wrapper_skips_empty": host("go(v, 0);", "void go(float *v, int t) { if (t == 0) return; k<<<1, t>>>(v); }"),
