@@ -1,5 +1,6 @@
 """The diagnostics: pure functions of a report. Each module here is one rule, with its fixes and its explanation."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import get_args
 
+from cuda_lsp.budget import never
 from cuda_lsp.report import Diagnostic, Fix, Note, Report, Severity
 from cuda_lsp.rules import (
     allocation_target,
@@ -39,7 +41,7 @@ from cuda_lsp.rules.engine.suppression import Silenced, suppressing_fixes, suppr
 from cuda_lsp.settings import Settings
 from cuda_lsp.text import Edit, Span
 
-__all__ = ["MOST_TRIALS", "RULES", "Rule", "Told", "diagnose", "explain", "price"]
+__all__ = ["MOST_TRIALS", "RULES", "TRIAL_SECONDS", "Rule", "Told", "diagnose", "explain", "price"]
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
@@ -67,6 +69,7 @@ RULES: Mapping[str, Rule] = {
     )
 }
 MOST_TRIALS = 64  # each costs an analysis
+TRIAL_SECONDS = 5.0  # of CPU time, after which no further trial is begun
 
 Told = dict[tuple[str, Span], tuple[Fault, Diagnostic]]
 
@@ -103,9 +106,7 @@ def diagnose(report: Report, settings: Settings, assumed_target: str | None = No
     return replace(report, diagnostics=tuple(diagnostics))
 
 
-def price(
-    report: Report, settings: Settings, reanalyze: Reanalyze, cancelled: Callable[[], bool] = lambda: False
-) -> Report:
+def price(report: Report, settings: Settings, reanalyze: Reanalyze, cancelled: Callable[[], bool] = never) -> Report:
     """Try the fixes of `report.diagnostics`: drop those that fail, and put the outcome of the others in their titles.
 
     `reanalyze` gets the edited text of each changed file. Raises `cuda_lsp.analysis.Cancelled` once `cancelled()`.
@@ -119,13 +120,14 @@ def price(
     rules = [rule for rule in RULES.values() if levels.get(rule.code) != "off" or rule.severity == "error"]
     faults = {(fault.rule.code, fault.lead.span): fault for fault in find_faults(facts, rules)}
     trials: dict[tuple[Edit, ...], Trial] = {}
+    deadline = time.thread_time() + TRIAL_SECONDS
 
     def priced(diagnostic: Diagnostic) -> Iterator[Fix]:
         fault = faults[diagnostic.code, diagnostic.span]
         for fix in fault.fixes(facts):
             if cancelled():
                 raise Cancelled
-            if fix.edits not in trials and len(trials) < MOST_TRIALS:
+            if fix.edits not in trials and len(trials) < MOST_TRIALS and not (trials and time.thread_time() > deadline):
                 trials[fix.edits] = Trial(report, fix.edits, reanalyze, rules)
             if tried := trials[fix.edits].priced(fix, fault, faults.values()) if fix.edits in trials else _untried(fix):
                 yield tried
@@ -137,7 +139,7 @@ def price(
 
 
 def _untried(fix: Fix) -> Fix:
-    return Fix(f"{fix.title} (not checked: only {MOST_TRIALS} fixes of a file are tried)", "review", fix.edits)
+    return Fix(f"{fix.title} (not checked: this file has too many fixes to try)", "review", fix.edits)
 
 
 def explain(code: str) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from cuda_lsp.rules import MOST_TRIALS, RULES
+from cuda_lsp.rules import MOST_TRIALS, RULES, TRIAL_SECONDS
 from cuda_lsp.rules.engine.manual import page
 
-sys.stdout.buffer.write(page(RULES.values(), MOST_TRIALS).encode())
+sys.stdout.buffer.write(page(RULES.values(), MOST_TRIALS, TRIAL_SECONDS).encode())

@@ -84,6 +84,10 @@ def check(source, arch="sm_90", *, ignore=(), **settings):
     return checked
 
 
+def levels(report, code):
+    return [diagnostic.severity for diagnostic in report.diagnostics if diagnostic.code == code]
+
+
 def police(checked):
     """A fix removes its diagnostic, adds no error, loses no function, and keeps the line ends."""
     before = Counter(diagnostic.code for diagnostic in checked.report.diagnostics)

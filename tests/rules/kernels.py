@@ -30,6 +30,10 @@ def ring(head="__global__ void k(float *v)", cells=112):
 """.replace("    for (int i = 0;", "#pragma unroll\n    for (int i = 0;", 1)
 
 
+def run(*lines):
+    return "void run(float *v, int n) {\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+
+
 def each(**sources):
     """Run a test on each source, under its name."""
     return pytest.mark.parametrize("source", sources.values(), ids=sources.keys())

@@ -1,5 +1,6 @@
 """Suppression, levels, pricing and the manual."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from cuda_lsp import rules
 from cuda_lsp.analysis import Cancelled
 from cuda_lsp.report import Note
-from cuda_lsp.rules import MOST_TRIALS, RULES, diagnose, explain, price
+from cuda_lsp.rules import MOST_TRIALS, RULES, TRIAL_SECONDS, diagnose, explain, price
 from cuda_lsp.rules.engine.manual import page
 from tests.rules.harness import MAIN, Checked, check
 from tests.rules.kernels import TRIVIAL, each, ring
@@ -135,7 +136,8 @@ def test_a_fix_that_adds_an_error_is_withdrawn():
     assert checked.fixes("launch-block-size") == []
 
 
-def test_pricing_is_bounded_and_can_be_cancelled():
+def test_pricing_is_bounded_and_can_be_cancelled(monkeypatch):
+    monkeypatch.setattr("cuda_lsp.rules.TRIAL_SECONDS", math.inf)
     checked = Checked("".join(PROMOTES.replace(" k(", f" k{i}(") for i in range(MOST_TRIALS + 5)))
     calls = []
     priced = price(checked.report, checked.settings, lambda edited: calls.append(edited) or checked.analyse(edited))
@@ -156,6 +158,12 @@ def test_an_edit_words_again_only_the_faults_that_it_touched():
     assert [old is new for old, new in zip(*(report.diagnostics for report in reports), strict=True)] == [True, False]
 
 
+def test_pricing_stops_when_its_time_is_up(monkeypatch):
+    monkeypatch.setattr("cuda_lsp.rules.TRIAL_SECONDS", -1)
+    priced = Checked(PROMOTES + PROMOTES.replace(" k(", " j(")).priced()
+    assert ["not checked" in diagnostic.fixes[0].title for diagnostic in priced.diagnostics] == [False, True]
+
+
 def test_the_fixes_of_very_many_launches_wait_for_pricing():
     launches = "".join(f"k<<<256, {2000 + i}>>>(v);\n" for i in range(MOST_TRIALS + 1))
     checked = Checked(f"__global__ void k(float *v) {{ *v = 1; }}\nvoid run(float *v) {{\n{launches}}}")
@@ -166,7 +174,7 @@ def test_the_fixes_of_very_many_launches_wait_for_pricing():
 
 def test_the_manual_is_the_rules_own_text():
     manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
-    assert manual == page(RULES.values(), MOST_TRIALS), "run: python -m cuda_lsp.rules > docs/rules.md"
+    assert manual == page(RULES.values(), MOST_TRIALS, TRIAL_SECONDS), "run: python -m cuda_lsp.rules > docs/rules.md"
     assert all(explain(code) in manual for code in RULES)
 
 

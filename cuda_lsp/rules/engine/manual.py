@@ -46,8 +46,9 @@ an error is withdrawn, and the others get the outcome in their titles:
 Add `__launch_bounds__(1024)`: ~118 to 64 registers, launch fits, ~600 B spilled
 ```
 
-At most {most_trials} fixes of a file are tried, those of the worst diagnostics first, and the titles of the others say
-"not checked". A fix of kind `review` can change results or speed. No fix changes a macro that other code uses.
+At most {most_trials} fixes of a file are tried, those of the worst diagnostics first, and none is begun after
+{seconds:g} s of CPU time. The titles of the others say "not checked". A fix of kind `review` can change results or
+speed. No fix changes a macro that other code uses.
 
 ## Silencing a rule
 
@@ -75,6 +76,6 @@ def section(rule: Rule) -> str:
     return f"## {rule.code}\n\n{rule.explanation.strip()}\n"
 
 
-def page(rules: Collection[Rule], most_trials: int) -> str:
+def page(rules: Collection[Rule], most_trials: int, seconds: float) -> str:
     table = "\n".join(f"| [`{rule.code}`](#{rule.code}) | {rule.severity} | {rule.summary} |" for rule in rules)
-    return "\n".join([_HEAD.format(table=table, most_trials=most_trials), *map(section, rules)])
+    return "\n".join([_HEAD.format(table=table, most_trials=most_trials, seconds=seconds), *map(section, rules)])
