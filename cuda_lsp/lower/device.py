@@ -201,7 +201,7 @@ def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> 
     arrays = [region for region in used if isinstance(region, Storage) and region.in_memory]
     needless: set[Region] = set()
     for graph in () if session.options.debug else graphs:
-        needless |= indexing.forwarded(graph, {array for array in arrays if used[array] is graph})
+        needless |= indexing.forwarded(graph.values, {array for array in arrays if used[array] is graph})
     objects = {array.declaration or array: array for array in arrays if array not in needless}
     for storage in objects.values():
         facts.stack_bytes = round_up(facts.stack_bytes, storage.align) + storage.size

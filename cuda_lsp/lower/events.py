@@ -1,8 +1,8 @@
 """What lowering notices on the way, besides the code. An abandoned attempt takes its events with it."""
 
-import math
 from typing import Literal, NamedTuple
 
+from cuda_lsp.ir.values import Value
 from cuda_lsp.semantics.entities import Instance
 from cuda_lsp.syntax import ast
 
@@ -15,13 +15,26 @@ class Summarised(NamedTuple):
     what: str
 
 
+Cause = Literal["indexed write", "indexed read", "address escapes", "written parameter"]
+
+
+class Chain(NamedTuple):
+    """An access that comparisons could stand in for."""
+
+    address: Value
+    offset: int
+    array_bytes: int
+    stride: int  # bytes between the places that it may reach
+    depth: int  # of the loops in which its index changes
+
+
 class Demoted(NamedTuple):
-    """A local object cannot live in registers, unless the compiler will pay `cost` instructions for this access."""
+    """A local object cannot live in registers, unless the compiler finds the `chain` worth its cost."""
 
     declaration: ast.Node
-    cause: Literal["indexed write", "indexed read", "address escapes", "written parameter"]
+    cause: Cause
     at: ast.Tokens
-    cost: float = math.inf
+    chain: Chain | None = None
 
 
 class Expanded(NamedTuple):

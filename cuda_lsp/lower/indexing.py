@@ -1,24 +1,23 @@
 """Local arrays reached through an index that is known only at run time.
 
-NVVM leaves such an array in local memory. ptxas takes it back into registers, with a chain of comparisons for each
-access, if it is made of 32-bit words and the chains add not much more than the rest of the code costs.
+NVVM leaves such arrays in the stack frame. ptxas takes the frame back into registers, all of it or none, with a chain
+of comparisons for each access, if it is made of 32-bit words and the chains cost not much more than the other code.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 
 from cuda_lsp.ir.arithmetic import INDEX, INTEGER
 from cuda_lsp.ir.simplify import accessed
-from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Graph, Op, Operand, Region, Value
+from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Op, Operand, Region, Value
 from cuda_lsp.lower.context import Context
-from cuda_lsp.lower.events import Demoted
+from cuda_lsp.lower.events import Cause, Chain, Demoted
 from cuda_lsp.lower.operands import Storage
 from cuda_lsp.syntax import ast
 
-MOST_WORDS = 96
-LONGEST_CHAIN_IN_LOOP = 32
 # Chosen against ptxas 13.0 on generated kernels, with a leaning towards registers, so that a warning is seldom false.
+_MOST_WORDS, _LONGEST_READ_IN_LOOP, _LONGEST_WRITE_IN_LOOP = 96, 32, 16
 _LOOP_WEIGHT = 10  # how much more an instruction costs for each loop round it
 _ALLOWANCE = 1.4  # what the chains may cost, as a multiple of the rest
 _CHAIN_OVERHEAD, _KERNEL_OVERHEAD = 2, 4  # instructions that the graph does not show
@@ -29,31 +28,33 @@ _MULTIPLY, _ADD = INTEGER["*", 4], INTEGER["+", 4]
 def read(cx: Context, storage: Storage, address: Value, offset: int, size: int) -> Operand:
     reached = _note(cx, storage, address, offset, size, writing=False)
     held = [cx.slots[slot] for at in reached if (slot := storage.base + at) in cx.slots]
+    cx.ir.size -= 2 * len(held) - 1  # loops are unrolled before there are chains
     return cx.ir.emit(Op("pick", "pure", 2 * len(held)), (address, *held), size)
 
 
 def write(cx: Context, storage: Storage, address: Value, offset: int, size: int, data: tuple[Operand, ...]) -> None:
-    for at in _note(cx, storage, address, offset, size, writing=True):
+    reached = _note(cx, storage, address, offset, size, writing=True)
+    cx.ir.size -= len(reached) - 1
+    for at in reached:
         slot, width = storage.base + at, storage.sizes.setdefault(at, size)
         cx.slots[slot] = cx.ir.emit(SELECT, (address, *data, cx.slots.get(slot, 0)), width)
 
 
-def _note(cx: Context, storage: Storage, address: Value, offset: int, size: int, *, writing: bool) -> Iterable[int]:
+def _note(cx: Context, storage: Storage, address: Value, offset: int, size: int, *, writing: bool) -> Sequence[int]:
     """Log the access, and return the offsets that it may reach. Nothing, if the array is sure to be in memory."""
     cause = cx.cause or cx.statement
     if storage.declaration is None or cause is None or cx.host is not None or cx.constant:
         return list(storage.sizes)
-    stride = max(_alignment(address), 4)
-    reached, depth = range(offset % stride, storage.size, stride), _depth_of_change(address)
-    can_chain = (
-        size == 4
-        and storage.size <= 4 * MOST_WORDS
-        and set(storage.sizes.values()) == {4}
-        and (not depth or len(reached) <= LONGEST_CHAIN_IN_LOOP)
-    )
-    cost = (len(reached) + _CHAIN_OVERHEAD) * _LOOP_WEIGHT**depth if can_chain else math.inf
-    cx.events.append(Demoted(storage.declaration, "indexed write" if writing else "indexed read", cause.at, cost))
-    return reached if can_chain else ()
+    chain = Chain(address, offset, storage.size, max(_alignment(address), 4), _depth_of_change(address))
+    is_possible = size == 4 and set(storage.sizes.values()) == {4} and _fits(chain, storage.size, writing=writing)
+    why: Cause = "indexed write" if writing else "indexed read"
+    cx.events.append(Demoted(storage.declaration, why, cause.at, chain if is_possible else None))
+    return range(offset % chain.stride, storage.size, chain.stride) if is_possible else ()
+
+
+def _fits(chain: Chain, frame_bytes: int, *, writing: bool) -> bool:
+    longest = _MOST_WORDS if not chain.depth else _LONGEST_WRITE_IN_LOOP if writing else _LONGEST_READ_IN_LOOP
+    return frame_bytes <= 4 * _MOST_WORDS and frame_bytes <= longest * chain.stride
 
 
 def _alignment(value: Operand, depth: int = 6) -> int:
@@ -77,19 +78,27 @@ def _depth_of_change(value: Operand, depth: int = 6) -> int:
     return value.block.loop.depth
 
 
-def in_memory(events: Sequence[Demoted], values: Sequence[Value]) -> dict[ast.Node, Demoted]:
-    """The objects that cannot stay in registers, each with its costliest access."""
-    accesses: dict[ast.Node, list[Demoted]] = {}
-    for event in events:
-        accesses.setdefault(event.declaration, []).append(event)
-    costs = {declaration: sum(event.cost for event in group) for declaration, group in accesses.items()}
-    allowed = _ALLOWANCE * _cost_of(values) if min(costs.values(), default=math.inf) < math.inf else 0
-    found = {}
-    for declaration in sorted(costs, key=costs.__getitem__):
-        allowed -= costs[declaration]
-        if allowed < 0:
-            found[declaration] = max(accesses[declaration], key=lambda event: (event.cost, "write" in event.cause))
-    return found
+def in_memory(cx: Context) -> dict[ast.Node, Demoted]:
+    """The objects that this pass kept in registers and should not have, each with its most telling access."""
+    events = [event for event in cx.events if type(event) is Demoted and event.declaration not in cx.session.demoted]
+    certain = [event for event in events if event.chain is None]
+    stays = any(event.cause.startswith("indexed") for event in certain)
+    if stays or (events and not certain and not _are_chained(cx, events)):
+        certain = events
+    ranked = sorted(certain, key=lambda event: (event.chain is not None, "write" not in event.cause))
+    return {event.declaration: event for event in reversed(ranked)}
+
+
+def _are_chained(cx: Context, events: list[Demoted]) -> bool:
+    values = cx.ir.values
+    arrays = {region for value in values if value.op.kind == "load" and type(region := accessed(value)) is Storage}
+    if arrays - forwarded(values, arrays) or any(value.op.kind == "call" and value.op.stack_bytes for value in values):
+        return False
+    chains = {(event.chain, "write" in event.cause) for event in events if event.chain}  # equal accesses merge
+    frame_bytes = sum({event.declaration: event.chain.array_bytes for event in events if event.chain}.values())
+    frame_bytes += max(value.op.stack_bytes for value in values)  # the slow path of a sine has an array of its own
+    cost = sum((frame_bytes / chain.stride + _CHAIN_OVERHEAD) * _LOOP_WEIGHT**chain.depth for chain, _ in chains)
+    return all(_fits(chain, frame_bytes, writing=w) for chain, w in chains) and cost <= _ALLOWANCE * _cost_of(values)
 
 
 def _cost_of(values: Sequence[Value]) -> int:
@@ -112,11 +121,11 @@ def _is_folded(value: Value) -> bool:
     return value.op is BRANCH and value.block.loop is not None and value.block is value.block.loop.latch
 
 
-def forwarded(graph: Graph, arrays: set[Region]) -> set[Region]:
+def forwarded(values: Sequence[Value], arrays: Set[Region]) -> set[Region]:
     """Those in which each load finds what was last stored at that very address, so that the compiler needs none."""
     accesses: dict[str, dict[Region | None, list[Value]]] = {"load": defaultdict(list), "store": defaultdict(list)}
     passed_on: set[Region | None] = set()
-    for value in graph.values if arrays else ():
+    for value in values if arrays else ():
         args = value.args
         if value.op.kind in accesses:
             accesses[value.op.kind][accessed(value)].append(value)

@@ -17,7 +17,7 @@ from cuda_lsp.lower import (
     unseen,
 )
 from cuda_lsp.lower.context import MOST_CALL_DEPTH, Context, Frame, Session, TooComplex
-from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised
+from cuda_lsp.lower.events import Expanded, NotUnderstood, Recursed, Summarised
 from cuda_lsp.lower.operands import Argument, Braced, Place, Result, RValue, Storage
 from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import overloads
@@ -282,8 +282,7 @@ def lower_settled(instance: Instance, session: Session) -> Context:
         steps, session.guessed_wrong = session.steps, False
         run_alone(cx, instance)
         del session.stack[depth:]
-        demotions = [e for e in cx.events if type(e) is Demoted and e.declaration not in session.demoted]
-        found = indexing.in_memory(demotions, cx.ir.values)
+        found = indexing.in_memory(cx)
         if not found and not session.guessed_wrong:
             session.guessed_wrong = caller_guessed_wrong
             return cx

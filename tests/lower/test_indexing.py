@@ -20,6 +20,7 @@ CASES = {
     "one_lookup": (64, f"int a[N]; {FILLED} h = a[q[t]];", 0),
     "many_lookups": (16, f"int a[N]; {FILLED} for (int i = 0; i < 16; ++i) p[t * 16 + i] = a[q[i]];", 64),
     "index_that_the_loop_leaves_alone": (16, f"int a[N]; {FILLED} {LOOP} a[m] += q[i]; {COPIED_OUT}", 0),
+    "beside_an_array_that_stays": (8, f"int a[N], b[400]; {FILLED} {LOOP} b[q[i]] = i; h = a[q[t]] + b[m];", 1632),
     "doubles": (4, f"double a[N]; {FILLED} h = a[q[t]];", 32),
     "shorts": (4, f"short a[N]; {FILLED} h = a[q[t]];", 8),
     "no_fixed_index_at_all": (2, f"int a[N]; {LOOP} a[i] = q[i + t]; {LOOP} p[i + t] = a[n - 1 - i];", 8),
@@ -50,4 +51,4 @@ def source(name, length, body):
 def test_stack_is_the_compilers(name):
     length, body, stack_bytes = CASES[name]
     facts = only_kernel(source(name, length, body)).facts
-    assert (facts.stack_bytes, len(facts.in_memory)) == (stack_bytes, stack_bytes > 0)
+    assert (facts.stack_bytes, bool(facts.in_memory)) == (stack_bytes, stack_bytes > 0)
