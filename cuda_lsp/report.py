@@ -219,6 +219,7 @@ class Launch:
     guard: Literal["none", "condition", "capability", "shared", "limit"] = "none"
     conditions: frozenset[object] = frozenset()  # a launch under only some of these is made whenever this one is
     is_broken: bool = False  # the function that holds it does not wholly parse, so an assignment may have been missed
+    is_tested: bool = False  # a run-time condition on the way to it involves the size that is too large
     stopper: str | None = None  # an unseen function that a failed check calls first, and that may not return
     guess: Guess | None = None  # that its sizes or its kernel's template arguments rest on
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes

@@ -8,14 +8,13 @@ from typing import Literal
 from cuda_lsp.analysis.describe import argument
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.findings import Finding, Guard, HostCall, HostLaunch, OptIn
-from cuda_lsp.lower.guards import GUARDS, strongest
+from cuda_lsp.lower.guards import DEFAULT_SHARED, GUARDS, strongest
 from cuda_lsp.report import Allocation, Argument, Function, Guess, Launch
 from cuda_lsp.syntax import Item, Unit, ast
 from cuda_lsp.syntax.guesses import Guesses
 
 Described = dict[HostLaunch, tuple[object, Launch]]  # each with all else that it was made from
 _OPT_IN = "cudaFuncAttributeMaxDynamicSharedMemorySize"
-_DEFAULT_SHARED = 48 * 1024
 
 
 def launches(
@@ -156,7 +155,7 @@ class _OptIns:
         made.sort(key=lambda opt_in: opt_in.size or 0)
         best = next((opt_in for opt_in in made if (opt_in.size or 0) >= size), made[-1] if made else None)
         # A small opt-in lowers the limit, but only if it has been made by then.
-        is_doubtful = best and (best.size or 0) < size <= _DEFAULT_SHARED and best not in launch.opt_ins
+        is_doubtful = best and (best.size or 0) < size <= DEFAULT_SHARED and best not in launch.opt_ins
         return "unknown" if is_doubtful else best
 
     def _may_be_missed(self, launch: HostLaunch) -> bool:
@@ -196,6 +195,7 @@ def _launch(
         guard=launch.guard,
         conditions=launch.conditions,
         is_broken=launch.at.item.broken or (caller is not None and caller.item.broken),
+        is_tested=launch.is_tested,
         stopper=launch.stopper,
         guess=guess,
         caller=unit.span(caller) if caller and caller.item in unit else None,

@@ -46,6 +46,7 @@ class HostLaunch(NamedTuple):
     function: str = ""  # whose search found it
     opt_ins: tuple[OptIn, ...] = ()  # those of the same search that may come before it
     stopper: str | None = None  # an unseen function that is called first, and may not return
+    is_tested: bool = False  # a run-time condition on the way to it involves its outsize figure
     is_generic: bool = False  # found in a template with its arguments left open
 
 

@@ -6,11 +6,12 @@ following its condition back to the values that CUDA gave.
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
+from math import prod
 from operator import and_, or_
 from typing import Literal, get_args
 
 from cuda_lsp.ir.builder import Builder
-from cuda_lsp.ir.values import BRANCH, Block, Op, Value
+from cuda_lsp.ir.values import BRANCH, Block, Op, Operand, Value
 from cuda_lsp.lower.findings import FailedCheck, Finding, Guard, HostCall, HostLaunch, KernelUse, OptIn, Step
 
 GUARDS: tuple[Guard, ...] = get_args(Guard)  # each excuses more than the last
@@ -18,6 +19,10 @@ GUARDS: tuple[Guard, ...] = get_args(Guard)  # each excuses more than the last
 # What a condition asks about, the least telling first.
 _Question = Literal["status", "condition", "grant", "capability", "shared", "limit"]
 _QUESTIONS: tuple[_Question, ...] = get_args(_Question)
+
+DEFAULT_SHARED = 48 * 1024
+_MOST_THREADS, _MOST_ROWS = 1024, 65_535
+_DEEPEST_TEST = 4  # operations between a branch and a size that it tests
 
 STATUS = Op("status")  # the error code of a call to CUDA
 GRANT = Op("grant")  # that of an opt-in
@@ -81,8 +86,24 @@ def placed(ir: Builder, end: Block | None, steps: Sequence[Step], function: str)
                 guard=strongest((finding.guard, guard[block])),
                 conditions=finding.conditions | {(function, *taken) for taken in control.sides_taken(block)},
                 opt_ins=tuple(dict.fromkeys(before)),
+                is_tested=any(not _outsize(finding).isdisjoint(x) for x in control.numbers_tested(block)),
                 stopper=next((check.callee for check in passed), None),
             )
+
+
+def _outsize(launch: HostLaunch) -> set[int]:
+    """The figures that no GPU takes as they are. A test of any other says nothing of whether the launch works."""
+    block = [extent for extent in launch.block if extent and extent > 1]
+    found = {*block, prod(block)} if prod(block) > _MOST_THREADS else set()
+    found.update(extent for extent in launch.grid if extent and extent > _MOST_ROWS)
+    return found | ({launch.shared_bytes} if launch.shared_bytes and launch.shared_bytes > DEFAULT_SHARED else set())
+
+
+def _numbers_in(value: Operand, depth: int) -> Iterator[Operand]:
+    if type(value) is not Value:
+        yield value
+    elif depth:
+        yield from (number for arg in value.args for number in _numbers_in(arg, depth - 1))
 
 
 def _in_force(made: Sequence[tuple[OptIn, Block]], launch: Block) -> Iterator[OptIn]:
@@ -121,13 +142,17 @@ class _Control:
         yield -1, 0
         for branch in (branch for branch, _, decided in self._deciding if decided & block.bit):
             sides = self._successors[branch.index]
-            yield self._tested[branch], sum(self._leads(side, block) << number for number, side in enumerate(sides))
+            taken = sum(self._leads(side, block) << number for number, side in enumerate(sides))
+            yield getattr(self._tests[branch].args[0], "index", self._tests[branch].index), taken
+
+    def numbers_tested(self, block: Block) -> Iterator[Iterator[Operand]]:
+        """For each condition of the program's own on the way to a block, the constants in it."""
+        own = (at for at, asks, decided in self._deciding if decided & block.bit and asks == "condition")
+        return (_numbers_in(self._tests[at], _DEEPEST_TEST) for at in own)
 
     @cached_property
-    def _tested(self) -> dict[Block, int]:
-        """The number of the value that each branch tests."""
-        branches = (value for value in self._ir.values if value.op is BRANCH)
-        return {branch.block: getattr(branch.args[0], "index", branch.index) for branch in branches}
+    def _tests(self) -> dict[Block, Value]:
+        return {value.block: value for value in self._ir.values if value.op is BRANCH}
 
     @cached_property
     def _deciding(self) -> list[tuple[Block, _Question, int]]:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from cuda_lsp.ir.values import Operand
-from cuda_lsp.lower import calls, conversions, expressions, memory, operators
+from cuda_lsp.lower import calls, conversions, expressions, memory, operators, unseen
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Declared, Place, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
@@ -302,6 +302,8 @@ def _initialise_next(cx: Context, place: Place, items: deque[Result]) -> None:
 
 
 def _initialise_field(cx: Context, owner: Place, field: Field, operands: Sequence[Result]) -> None:
+    if cx.host is not None:
+        unseen.member_constructed(cx, field.type, operands)
     is_reference = isinstance(field.type, Reference)
     initialise(
         cx, owner.part(field.type, field.offset) if is_reference else expressions.field_of(cx, owner, field), operands

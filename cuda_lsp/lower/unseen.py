@@ -86,9 +86,22 @@ def discarded(cx: Context, statement: ast.Expr) -> None:
 
 def constructed(cx: Context, type_: Type, arguments: Sequence[ast.Expr]) -> None:
     """An undeclared class may keep a reference to any variable that it is constructed from."""
-    core = innermost(type_)
-    if isinstance(core, Unknown) and not (core.spelling.endswith("_t") or libraries.copies_arguments(core.spelling)):
+    if _may_bind(type_):
         _expose(cx, cx.scope, _variables(arguments))
+
+
+def member_constructed(cx: Context, type_: Type, operands: Sequence[Result]) -> None:
+    """Likewise for a member, which may be given the other members of its object."""
+    for operand in operands if _may_bind(type_) else ():
+        names = [item for item in operand.node.items if type(item) is ast.Name] if type(operand) is Braced else []
+        for given in (operand, *map(cx.evaluate, names)):
+            if type(given) is Place and given.storage is not None and given.type.is_known:
+                flow.escape(cx, given.storage)
+
+
+def _may_bind(type_: Type) -> bool:
+    core = innermost(type_)
+    return isinstance(core, Unknown) and not (core.spelling.endswith("_t") or libraries.copies_arguments(core.spelling))
 
 
 def _variables(arguments: Sequence[ast.Expr]) -> Iterator[str]:

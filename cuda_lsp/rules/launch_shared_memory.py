@@ -32,7 +32,6 @@ from cuda_lsp.rules.engine.rule import Finding, Rule
 from cuda_lsp.rules.engine.wording import quoted, size
 from cuda_lsp.text import Edit, Span
 
-_DEFAULT = 48 * 1024
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)")
 
@@ -94,7 +93,7 @@ def _judge(facts: Facts, run: Run, dynamic: int) -> Finding | None:
         excess=(static + dynamic) / limit,
         brief=f"{size(static + dynamic)} against {size(room)}",
         related=launches.places(run, *written),
-        fixes=partial(_fixes, facts, launch) if static + dynamic <= limit else tuple,
+        fixes=partial(_fixes, facts, launch, arch.default_shared_per_block) if static + dynamic <= limit else tuple,
     )
 
 
@@ -103,7 +102,7 @@ def _is_granted(arch: Architecture, launch: Launch, static: int) -> bool:
     return static + asked <= arch.max_shared_per_block
 
 
-def _fixes(facts: Facts, launch: Launch) -> Iterator[Fix]:
+def _fixes(facts: Facts, launch: Launch, default: int) -> Iterator[Fix]:
     siblings = facts.ways(launch)
     largest = max(other.shared_bytes or 0 for other in siblings)
     if launch.opt_in_size and not launch.opt_in_size.in_macro:
@@ -113,7 +112,7 @@ def _fixes(facts: Facts, launch: Launch) -> Iterator[Fix]:
         amount = facts.text(argument.span) if argument and not argument.in_macro else ""
         # The statement may itself declare the size. A size that is sometimes small would lower the kernel's limit.
         lead = facts.text(Span(*launch.statement.span[:3], *launch.span[1:3]))
-        varies = any((other.shared_bytes or largest) <= _DEFAULT < largest for other in siblings)
+        varies = any((other.shared_bytes or largest) <= default < largest for other in siblings)
         if not amount or varies or _SIDE_EFFECT.search(amount) or {*_NAME.findall(amount)} & {*_NAME.findall(lead)}:
             amount = str(largest)
         call = f"cudaFuncSetAttribute({kernel}, cudaFuncAttributeMaxDynamicSharedMemorySize, {amount});"

@@ -33,6 +33,13 @@ def test_a_failed_check_may_end_the_program(source):
     assert "may not return" in check(f"{TRIVIAL}void run(float *v) {{ {body} }}").one("launch-block-size").message
 
 
+@each(compared="if (t <= most)", validated="if (is_valid(dim3(t / 32, 32)))", skipped="if (t > most) return;")
+def test_a_run_time_test_of_the_size_may_avoid_the_launch(source):
+    launch = "k<<<1, dim3(t / 32, 32)>>>(v);  // <- launch-block-size warning\n"
+    checked = check(f"{TRIVIAL}void run(float *v, int most) {{ const int t = 2048; {source} {launch} }}")
+    assert "run-time test of that size" in checked.one("launch-block-size").message
+
+
 @each(passed="REQUIRE(t > 0);", at_run_time="if (*v > 1) FATAL();", no_check="int mode = 1; if (mode == 1) set_up();")
 def test_other_unseen_calls_excuse_nothing(source):
     check(

@@ -250,6 +250,10 @@ ONLY_LOOKS_SO = {
     ),
     "set_by_unseen_macro": host("int t = 0;\nPICK_THREADS(n);\nk<<<1, t>>>(v);", '#include "missing.h"'),
     "held_as_reference": host("int t = 0;\nstd::vector<std::reference_wrapper<int>> r{t};\nf(r);\nk<<<1, t>>>(v);"),
+    "bound_by_unknown_member": host(
+        "Args a;\nBraced b;\nparse();\nk<<<1, a.t>>>(v);\nk<<<1, b.t>>>(v);",
+        "struct Args { int t = 0; Option o; Args() : o(t) {} };\nstruct Braced { int t = 0; Option o{t}; };",
+    ),
     "wrapped_in_ref": host("int t = 0;\nstd::thread(pick, std::ref(t)).join();\nk<<<1, t>>>(v);"),
     "read_from_archive": host("int g = 0, t = 0;\narchive & g & t;\nk<<<g, t>>>(v);"),
     "stored_callback": host("int t = 0;\nstd::function<void()> go = [&] { k<<<1, t>>>(v); };\nt = 256;\ngo();"),

@@ -11,6 +11,8 @@ from cuda_lsp.rules.engine.wording import quoted
 def about_launch(launch: Launch) -> str:
     if launch.stopper:
         return f" A check calls {quoted(launch.stopper)} first, which may not return."
+    if launch.is_tested:
+        return " A run-time test of that size may keep it from being made."
     return _guessed(launch.guess)
 
 

@@ -23,11 +23,12 @@ A rule of level error reports a warning instead when:
 - the estimate's range, or a type of unknown size, leaves doubt;
 - the kernel or the launching function is half-typed, or the kernel is a template that nothing instantiates;
 - the launch is one branch of a run-time choice, and another branch may work;
+- a run-time condition on the way to the launch involves the very size that is too large;
 - a failed check comes first, and calls `assert` or something unseen that may not return;
 - it rests on an `#if` that tests an undefined macro, after a project header that was not found;
 - no `arch` is set, and another GPU than the assumed one would take it.
 
-In the last three cases the message names the cause.
+In the last four cases the message names the cause.
 
 A launch is not judged on a size that can change at run time, nor under a condition that asks CUDA for a limit (from
 `cudaGetDeviceProperties` or `cudaFuncGetAttributes`, for example). A variable counts as changed once it is handed to an
