@@ -1,24 +1,21 @@
 """Fuzz everything after the parser with atheris: semantics, lowering, the estimator and the caches.
 
     pip install atheris
-    python benchmarks/fuzz_lowering.py FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=1000
+    python -m benchmarks.fuzz_lowering FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=1000
 
 Any small CUDA programs make a good first corpus. Inputs are mutated by tokens, so that most still parse, and each is
-analysed as an edit of the one before. The run goes on after a fault: the shortest input of each kind is kept.
+analysed as an edit of the one before.
 """
-
-import sys
-
-if not __package__:
-    del sys.path[0]  # this folder's typing.py would hide the standard library's
 
 import random
 import re
-import traceback
+import sys
 from collections import deque
 from pathlib import Path
 
 import atheris
+
+from benchmarks.findings import keep
 
 with atheris.instrument_imports(include=["cuda_lsp.semantics", "cuda_lsp.lower", "cuda_lsp.ir"]):
     from cuda_lsp import budget
@@ -69,16 +66,12 @@ def fuzz(data: bytes) -> None:
         analyzer.analyze("/fuzz/main.cu", data.decode(errors="replace"), Settings(arch=("sm_86",)), {}.get)
     except Exception as error:
         analyzer.forget("/fuzz/main.cu")
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        kept = findings / f"{type(error).__name__}-{Path(place.filename).stem}-{place.name.strip('<>')}.cu"
-        if not kept.exists() or kept.stat().st_size > len(data):
-            kept.write_bytes(data)
+        keep(findings, error, data)
 
 
 if __name__ == "__main__":
     guard.RERAISE = True
     # Most inputs take milliseconds. At the real limits, the few with an endless loop would take up most of the run.
     context.FUEL, context.MOST_STEPS, budget.FUNCTION_SECONDS = 500, 1200, 0.1
-    findings.mkdir(exist_ok=True)
     atheris.Setup(sys.argv, fuzz, custom_mutator=mutate)
     atheris.Fuzz()

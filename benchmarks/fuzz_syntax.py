@@ -1,26 +1,26 @@
 """Fuzz the preprocessor, the splitter, the parser and incremental reading with atheris.
 
     pip install -e '.[fuzz]'
-    python benchmarks/fuzz_syntax.py CORPUS_FOLDER -max_total_time=300 -max_len=600 -timeout=10
+    python -m benchmarks.fuzz_syntax FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=600 -timeout=10
 
 Any CUDA snippets make a good first corpus. An input is a text; if it has two NUL bytes, what stands between them is
 then typed into it, and the result must equal a fresh reading.
 """
 
 import sys
-
-if not __package__:
-    del sys.path[0]  # this folder's typing.py would hide the standard library's
-
 from dataclasses import fields
+from pathlib import Path
 
 import atheris
+
+from benchmarks.findings import keep
 
 with atheris.instrument_imports(include=["cuda_lsp.syntax"]):
     import cuda_lsp.syntax.parser  # noqa: F401  (it is otherwise imported on first use, uninstrumented)
     from cuda_lsp.syntax import Options, Reader, Unit, ast
 
 OPTIONS = Options(arch="sm_86")
+findings = Path(sys.argv.pop(1))
 
 
 def read(reader: Reader, text: str) -> Unit:
@@ -46,7 +46,7 @@ def visit(unit: Unit) -> None:
                 pending += node
 
 
-def fuzz(data: bytes) -> None:
+def check(data: bytes) -> None:
     before, typed, after, *_ = *data.decode(errors="replace").split("\0"), "", ""
     reader = Reader()
     outline(read(reader, before + after))
@@ -54,6 +54,13 @@ def fuzz(data: bytes) -> None:
     if typed:
         assert outline(unit) == outline(read(Reader(), before + typed + after))
     visit(unit)
+
+
+def fuzz(data: bytes) -> None:
+    try:
+        check(data)
+    except Exception as error:
+        keep(findings, error, data)
 
 
 if __name__ == "__main__":
