@@ -5,12 +5,14 @@ of comparisons for each access, if it is made of 32-bit words and the chains cos
 """
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Sequence, Set
 
+from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir.arithmetic import INDEX, INTEGER
 from cuda_lsp.ir.simplify import accessed
-from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Op, Operand, Region, Value
+from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Block, Op, Operand, Region, Value
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.events import Cause, Chain, Demoted
 from cuda_lsp.lower.operands import Storage
@@ -143,17 +145,30 @@ def forwarded(values: Sequence[Value], arrays: Set[Region]) -> set[Region]:
 
 
 def _follows_its_store(load: Value, stores: list[Value]) -> bool:
-    own = [
-        store
-        for store in stores
-        if store.args[0] is load.args[0] and store.offset == load.offset
-        if store.index < load.index and store.block.bit & load.block.dominators
-    ]
-    if not own:
-        return False
-    # A loop that holds the load and not the store also brings round the stores that come after the load.
-    last, end, loop = own[-1], -1, load.block.loop
-    while loop is not None and loop.header.index > last.block.index:
-        end, loop = loop.latch.index, loop.parent
-    between = (s for s in stores if last.index < s.index and (s.index < load.index or s.block.index <= end))
-    return all(store.args[0] is load.args[0] for store in between)
+    """Whether each path back from the load meets a store to its address first."""
+    inputs: list[Value] = []
+    base = _expression(load.args[0], inputs)
+    is_beside = {store: _expression(store.args[0], []) == base for store in stores}
+    pending, seen = [(load.block, load.index)], set[Block]()
+    while pending:
+        checkpoint()
+        block, end = pending.pop()
+        earlier = (store for store in reversed(stores) if store.block is block and store.index < end)
+        last = next((store for store in earlier if not is_beside[store] or store.offset == load.offset), None)
+        if last is not None and is_beside[last]:
+            continue
+        if last is not None or not block.predecessors or any(value.block is block for value in inputs):
+            return False
+        pending += ((other, sys.maxsize) for other in block.predecessors if other not in seen)
+        seen.update(block.predecessors)
+    return True
+
+
+def _expression(value: Operand, inputs: list[Value], depth: int = 4) -> object:
+    """Equal for equal addresses, which the arms of a branch compute apart. Collects what they are computed from."""
+    if type(value) is not Value:
+        return value
+    if depth and value.op.kind in ("pure", "offset"):
+        return value.op, *(_expression(arg, inputs, depth - 1) for arg in value.args)
+    inputs.append(value)
+    return value

@@ -48,12 +48,10 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 def _message(unroll: Unroll) -> str:
     copies, size = f"{unroll.copies:,} copies of the loop's body", f"{about(unroll.instructions)} instructions"
-    cost, made = "which are slow to compile and crowd the instruction cache", unroll.instructions - unroll.declined
     if not unroll.declined:
-        return f"{copies} make {size}, {cost}."
-    if made >= EXPLOSION:
-        return f"{copies} would make {size}. nvcc stops at {about(made)}, {cost}."
-    return f"{copies} would make {size}. That is too many for nvcc, which silently unrolls it only a little."
+        return f"{copies} make {size}, which are slow to compile and crowd the instruction cache."
+    rest = ", though that may still be slow to compile" if unroll.instructions - unroll.declined >= EXPLOSION else ""
+    return f"{copies} would make {size}. That is past nvcc's limit, so it silently makes fewer{rest}."
 
 
 def bound_unroll(facts: Facts, unroll: Unroll) -> Iterator[Fix]:

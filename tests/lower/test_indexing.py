@@ -27,6 +27,7 @@ CASES = {
     "read_back_at_once": (64, f"int a[N]; {LOOP} {{ a[i] = q[i + t]; p[i + t] = a[i] * 3; }}", 0),
     "read_back_after_a_barrier": (64, f"int a[N]; {LOOP} {{ a[i] = q[i + t]; __syncthreads(); p[i] = a[i]; }}", 0),
     "maybe_replaced": (64, f"int a[N]; {LOOP} {{ a[i] = q[i + t]; if (m > t) a[i] = p[i]; p[i + t] = a[i]; }}", 0),
+    "stored_on_both_paths": (64, f"int a[N]; {LOOP} {{ if (q[i]) a[i] = q[t]; else a[i] = p[t]; p[i] = a[i]; }}", 0),
     "summed_in_place": (
         64,
         f"int a[N]; {LOOP} {{ a[i] = 0; for (int j = 0; j < m; ++j) a[i] += q[j * n + i]; p[i + t] = a[i]; }}",

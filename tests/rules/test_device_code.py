@@ -143,8 +143,8 @@ def test_small_unroll(source):
     ("trips", "arch", "ending"),
     [
         (4096, "sm_90", "instructions, which are slow to compile and crowd the instruction cache."),
-        (65536, "sm_90", "nvcc stops at ~8,200, which are slow to compile and crowd the instruction cache."),
-        (11000, "sm_90", "too many for nvcc, which silently unrolls it only a little."),
+        (65536, "sm_90", "makes fewer, though that may still be slow to compile."),
+        (11000, "sm_90", "past nvcc's limit, so it silently makes fewer."),
         (11000, "sm_13", "instructions, which are slow to compile and crowd the instruction cache."),
     ],
 )
