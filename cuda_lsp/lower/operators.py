@@ -214,6 +214,8 @@ def _conditional(cx: Context, node: ast.Conditional, by_address: Literal["memory
         arms = [RValue(type_.pointer, memory.address_of(cx, place)) for place in places]
         return memory.dereference(_merged(cx, exits, arms, type_.pointer)[0], type_)
     merged = _merged(cx, exits, arms, type_)
+    if type_ is DOUBLE:
+        promotions.note_operator(cx, node, (node.then, first), (node.otherwise, second), RValue(type_, merged[0]))
     return memory.temporary(cx, type_, merged) if type_.aggregate else RValue(type_, merged[0])
 
 

@@ -131,9 +131,10 @@ def accidents(events: Sequence[Promoted], graph: Graph) -> list[Promotion]:
     promoted = {event.value for event in events}
     found = []
     for group in statements.values():
-        emitted = {event.value for event in group if event.value in live and _is_double(event.value)}
+        emitted = {event.value for event in group if event.value in live and _is_fp64(event.value)}
         ends = _ends(emitted, promoted, users)
-        if ends == {"float"} and all(map(_rounds_as_float, emitted)):
+        kept_wide = _ends({value for value in emitted if value.size}, promoted, users) - {"float"}
+        if not kept_wide and all(map(_rounds_as_float, emitted)):
             continue  # the compiler sees through the sign or the choice that hid the narrowing from us
         if ends and "double" not in ends and ("float" in ends or any(event.has_float for event in group)):
             literals = sorted({at for event in group for at in event.literals}, key=lambda at: at.first)
@@ -166,10 +167,18 @@ def _ends(start: set[Value], promoted: set[Value], users: dict[Value, list[Value
 
 
 def _rounds_as_float(value: Value) -> bool:
-    """One operation on two floats gives the same float in either precision."""
-    return value.op in _ARITHMETIC and all(
-        arg.op is WIDEN_FLOAT if isinstance(arg, Value) else round_to(arg, 4) == arg for arg in value.args
-    )
+    """One operation on two floats gives the same float, or the same answer, in either precision."""
+    is_one_step = value.op in _ARITHMETIC or value.op.name == "copysign" or not value.size
+    return is_one_step and all(map(_is_a_float, value.args))
+
+
+def _is_a_float(operand: Operand, depth: int = 3) -> bool:
+    """The compiler sees through a choice, such as a clamp, unless it is between constants alone."""
+    if not isinstance(operand, Value):
+        return round_to(operand, 4) == operand
+    if operand.op.kind == "phi" and depth and any(type(arg) is Value for arg in operand.args):
+        return all(_is_a_float(arg, depth - 1) for arg in operand.args)
+    return operand.op is WIDEN_FLOAT or operand.size == 4
 
 
 def _is_declared_double(variable: Declared) -> bool:
@@ -177,5 +186,8 @@ def _is_declared_double(variable: Declared) -> bool:
     return variable.type is DOUBLE and item.tokens[first - 1] != "auto"
 
 
-def _is_double(value: Value) -> bool:
+def _is_fp64(value: Value) -> bool:
+    """A mere choice between doubles is not: the compiler narrows its arms."""
+    if value.op.kind == "phi":
+        return False
     return value.size == 8 or any(type(arg) is Value and arg.size == 8 for arg in value.args)
