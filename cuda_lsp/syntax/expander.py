@@ -15,7 +15,7 @@ from cuda_lsp.syntax.macros import PREDEFINED, Definition, Macro, Step, parse_ma
 from cuda_lsp.syntax.options import ARCH_PREFIX
 from cuda_lsp.syntax.stream import (
     FILE_BITS,
-    MAIN_LIMIT,
+    FOCUS_LIMIT,
     PACK,
     UNROLL,
     Event,
@@ -156,7 +156,7 @@ class Expander:
         except _MalformedError:
             if from_source:
                 is_open = self._position == len(self._source.texts)
-                reach = MAIN_LIMIT - 1 if is_open else self._source.ends[self._position - 1]
+                reach = FOCUS_LIMIT - 1 if is_open else self._source.ends[self._position - 1]
                 self.events.append(Event(start, reach, Kind.LOOKAHEAD))
             return None
         except _LimitError as error:
@@ -277,7 +277,7 @@ class Expander:
         return _token(self._source, self._position - 1)
 
     def _in_first_column(self, place: int) -> bool:
-        return indentation(self.files[place >> FILE_BITS].source.text, place % MAIN_LIMIT) == 0
+        return indentation(self.files[place >> FILE_BITS].source.text, place % FOCUS_LIMIT) == 0
 
     def _substitute(
         self, macro: Macro, serial: int, arguments: list[list[Token]], start: int, end: int, depth: int
@@ -340,7 +340,7 @@ class Expander:
         if token[0] != "__LINE__":
             return token[0]
         self.events.append(Event(token[1], token[2], Kind.GLOBAL))
-        return str(self.files[token[1] >> FILE_BITS].source.lines.position(token[1] % MAIN_LIMIT)[0])
+        return str(self.files[token[1] >> FILE_BITS].source.lines.position(token[1] % FOCUS_LIMIT)[0])
 
     def _compute(self, token: Token, pending: list[Token], from_source: bool, depth: int) -> list[Token]:
         name, start, end, spaced, *_ = token

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax.ast import Tokens
 from cuda_lsp.syntax.items import Item
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Event, Kind
+from cuda_lsp.syntax.stream import AFTER_FOCUS, BEFORE_FOCUS, FILE_BITS, FOCUS_LIMIT, Event, Kind
 from cuda_lsp.syntax.unit import Unit
 from cuda_lsp.text import Span
 
@@ -78,10 +78,12 @@ class Guesses:
 
     def _guessed_conditionals(self) -> Iterator[_Region]:
         events, files = self._unit.record.events, self._unit.record.files
+        focus_end = next((number for number, event in enumerate(events) if event.kind is Kind.FOCUS_END), len(events))
 
         def order(numbered: tuple[int, Event]) -> tuple[int, int]:
             number, (place, *_) = numbered
-            return files[place >> FILE_BITS].entry if place >= MAIN_LIMIT else place, number
+            offset = files[place >> FILE_BITS].entry if place >= FOCUS_LIMIT else place
+            return AFTER_FOCUS if offset == BEFORE_FOCUS and number > focus_end else offset, number
 
         header = None
         telling = (x for x in enumerate(events) if x[1].kind in (Kind.MISSING, Kind.UNREAD, Kind.UNDEFINED))
@@ -89,13 +91,13 @@ class Guesses:
             if event.kind is not Kind.UNDEFINED:
                 header = header or event.text
             elif header is not None:
-                source, offset = files[event.start >> FILE_BITS].source, event.start % MAIN_LIMIT
+                source, offset = files[event.start >> FILE_BITS].source, event.start % FOCUS_LIMIT
                 if not _INCLUDE_GUARD.match(source.text, offset):
-                    start, end = source.lines.position(offset), source.lines.position(event.end % MAIN_LIMIT)
+                    start, end = source.lines.position(offset), source.lines.position(event.end % FOCUS_LIMIT)
                     yield self._region(event.start, Guess(event.text, header, Span(source.path, *start, *end)))
 
     def _region(self, place: int, guess: Guess) -> _Region:
-        text, start = self._unit.record.files[place >> FILE_BITS].source.text, place % MAIN_LIMIT
+        text, start = self._unit.record.files[place >> FILE_BITS].source.text, place % FOCUS_LIMIT
         end = _conditionals(text).get(start, (len(text), ""))[0]
         for name in _DEFINED.findall(text, start, end):
             self._macros.setdefault(name, guess)

@@ -9,6 +9,7 @@ from itertools import compress, count, repeat
 from typing import NamedTuple
 
 from cuda_lsp.syntax.lexer import Run, directive_head, lex, lex_edited
+from cuda_lsp.syntax.options import ARCH_PREFIX
 from cuda_lsp.syntax.stream import Source
 
 Read = Callable[[str], str | None]
@@ -81,6 +82,18 @@ class LexedSource(Source):
             elif directive.name == "endif" and opened:
                 opened.pop()
         return frozenset(opened)
+
+    @cached_property
+    def guard(self) -> str | None:
+        """The macro whose `#ifndef` hides the whole text."""
+        first, depth = self.directives[0] if self.directives else None, 0
+        if first is None or first.token or first.name != "ifndef" or first.operand.startswith(ARCH_PREFIX):
+            return None
+        for directive in self.directives:
+            depth += (directive.name in OPENING) - (directive.name == "endif")
+            if not depth or (depth == 1 and directive.name.startswith("el")):
+                return first.operand if not depth and directive.token == len(self.run.texts) - 1 else None
+        return None
 
 
 class Sources:

@@ -5,7 +5,7 @@ import re
 from cuda_lsp.syntax import literals
 from cuda_lsp.syntax.limits import MAX_HEAD_TOKENS
 from cuda_lsp.syntax.outline import after_angles, after_group
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Inclusion, Stream, indentation
+from cuda_lsp.syntax.stream import FILE_BITS, FOCUS_LIMIT, Inclusion, Stream, indentation
 from cuda_lsp.syntax.words import (
     ATTRIBUTES,
     BUILTIN_TYPES,
@@ -68,7 +68,7 @@ class Layout:
     def closes_namespace(self, first: int, brace: int) -> bool:
         """Whether this `}` is meant for the namespace, though the item still lacks one."""
         place = self._starts[brace]
-        if _NAMESPACE_END.match(self._files[place >> FILE_BITS].source.text, place % MAIN_LIMIT):
+        if _NAMESPACE_END.match(self._files[place >> FILE_BITS].source.text, place % FOCUS_LIMIT):
             return True
         indent, margin = self._indent(brace), self._indent(first)
         if indent is None or not margin or indent >= margin:
@@ -111,7 +111,7 @@ class Layout:
 
     def _indent(self, index: int) -> int | None:
         place = self._starts[index]
-        return indentation(self._files[place >> FILE_BITS].source.text, place % MAIN_LIMIT)
+        return indentation(self._files[place >> FILE_BITS].source.text, place % FOCUS_LIMIT)
 
     def _repeats_place(self, index: int) -> bool:
         """As the tokens of a macro's body do."""

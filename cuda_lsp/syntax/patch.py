@@ -1,20 +1,21 @@
 """Reads again only the items that an edit touched.
 
-The edit is what lies between the common prefix and suffix of two texts. The items around it are preprocessed and
-split alone, from the state recorded at their start. If that ends cleanly, in the state recorded at their end, nothing
-after them can have changed, and it is only shifted. Otherwise more items are taken in, or the file is read afresh.
+The edit is what lies between the common prefix and suffix of two texts of the focus. The items around it are
+preprocessed and split alone, from the state recorded at their start. If that ends cleanly, in the state recorded at
+their end, nothing after them can have changed, and it is only shifted. Otherwise more items are taken in, or the file
+is read afresh.
 """
 
 from bisect import bisect_left
 from typing import NamedTuple
 
 from cuda_lsp.syntax import limits
-from cuda_lsp.syntax.headers import LexedSource, Sources
+from cuda_lsp.syntax.headers import OPENING, LexedSource, Sources
 from cuda_lsp.syntax.macros import Definition
 from cuda_lsp.syntax.options import Options
 from cuda_lsp.syntax.preprocessor import Mark, Preprocessor, Record, macro_table
 from cuda_lsp.syntax.splitter import Cut, Splitter
-from cuda_lsp.syntax.stream import MAIN_LIMIT, Inclusion, Kind
+from cuda_lsp.syntax.stream import FOCUS_LIMIT, Inclusion, Kind
 from cuda_lsp.syntax.unit import Unit
 from cuda_lsp.text import changed_part
 
@@ -82,10 +83,14 @@ class Patcher:
             raise _AfreshError
         if any(event.kind is Kind.LOOKAHEAD and event.start < region.start <= event.end for event in old.events):
             raise _AfreshError
-        main = old.files[0].source.edited(text, region.start, region.end)
-        part = LexedSource(main.path, text, region.start, region.end + region.growth)
+        if region.is_last and (old.main or old.relies_on_guard):
+            raise _AfreshError
+        focus = old.files[0].source.edited(text, region.start, region.end)
+        part = LexedSource(focus.path, text, region.start, region.end + region.growth)
+        if old.relies_on_guard and _leaves_its_conditional(part):
+            raise _AfreshError
         before, after = (old.marks[bisect_left(old.mark_offsets, offset) - 1] for offset in (region.start, region.end))
-        new = Record([Inclusion(main, 0), *old.files[1:]])
+        new = Record([Inclusion(focus, 0), *old.files[1:]], main=old.main)
         preprocessor = Preprocessor(new, self._macros(old, before), self._options, Sources(), lambda _: None)
         state = preprocessor.resume(part, before)
         cuts = list(Splitter(preprocessor.stream, new.files, new.events, unit.cuts[region.first].scope).cuts())
@@ -108,6 +113,16 @@ class Patcher:
         return dict(self._table)
 
 
+def _leaves_its_conditional(part: LexedSource) -> bool:
+    """Whether it closes, or goes on to another branch of, a conditional that was opened before it."""
+    depth = 0
+    for directive in part.directives:
+        if not depth and (directive.name == "endif" or directive.name.startswith("el")):
+            return True
+        depth += (directive.name in OPENING) - (directive.name == "endif")
+    return False
+
+
 def _end(unit: Unit, number: int) -> int:
     cut = unit.cuts[number]
     return cut.end + unit.begins[number] - cut.begin
@@ -115,20 +130,23 @@ def _end(unit: Unit, number: int) -> int:
 
 def _merged(old: Record, new: Record, region: _Region, before: Mark, after: Mark) -> Record:
     def moved(place: int) -> int:
-        return place + region.growth if region.end <= place < MAIN_LIMIT else place
+        return place + region.growth if region.end <= place < FOCUS_LIMIT else place
 
     events = [
-        event._replace(start=moved(event.start), end=moved(event.end)) if event.start < MAIN_LIMIT else event
+        event._replace(start=moved(event.start), end=moved(event.end)) if event.start < FOCUS_LIMIT else event
         for event in old.events
         if not region.start <= event.start < region.end
     ]
+    focus = new.files[0].source
     low, high = bisect_left(old.mark_offsets, region.start), bisect_left(old.mark_offsets, region.end)
     return Record(
         new.files,
-        old.answers,
+        old.answers | {focus.path: focus.text} if old.main else old.answers,
         events + new.events,
         old.history,
         [*old.sites[: before.history], *new.sites, *map(moved, old.sites[after.history :])],
         old.marks[:low] + new.marks + old.marks[high:],
         [*old.mark_offsets[:low], *new.mark_offsets, *map(moved, old.mark_offsets[high:])],
+        old.main,
+        old.relies_on_guard,
     )

@@ -1,7 +1,7 @@
 """Runs directives, and hands the live text between them to the expander.
 
 Live tokens gather until a directive could change their meaning, so a macro's arguments may hold conditionals and
-pragmas. All that the directives did is recorded, so that a part of the main file can later be run again alone.
+pragmas. All that the directives did is recorded, so that a part of the focus can later be run again alone.
 """
 
 import re
@@ -16,7 +16,17 @@ from cuda_lsp.syntax.headers import OPENING, Directive, LexedSource, Read, Sourc
 from cuda_lsp.syntax.lexer import Run, directive_head, lex
 from cuda_lsp.syntax.macros import Definition
 from cuda_lsp.syntax.options import Options, definitions
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Event, Inclusion, Kind, Source, Stream
+from cuda_lsp.syntax.stream import (
+    AFTER_FOCUS,
+    BEFORE_FOCUS,
+    FILE_BITS,
+    FOCUS_LIMIT,
+    Event,
+    Inclusion,
+    Kind,
+    Source,
+    Stream,
+)
 
 _CONDITIONAL = OPENING | {"elif", "elifdef", "elifndef", "else", "endif"}
 # Not the language's words, nor the names that compilers and build systems define.
@@ -29,7 +39,7 @@ class Branch(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """The state after a directive of the main file."""
+    """The state after a directive of the focus."""
 
     branches: tuple[Branch, ...] = ()
     history: int = 0  # its length
@@ -46,6 +56,8 @@ class Record:
     sites: list[int] = field(default_factory=list)  # where each of those is
     marks: list[Mark] = field(default_factory=list)
     mark_offsets: list[int] = field(default_factory=list)
+    main: int = 0  # its number among the files
+    relies_on_guard: bool = False  # the focus was included again, and its guard made that do nothing
 
 
 @cache
@@ -91,29 +103,46 @@ class Preprocessor:
         self._closed_paths: set[str] = set()  # by `#pragma once`, or for including themselves without end
         self._pushed: dict[str, list[Definition | None]] = {}
         self._first_serial = 0
+        self._awaited: str | None = None  # the focus, if it is a header that has not been entered yet
         self._tokens_left = limits.MAX_UNIT_TOKENS
 
-    def run(self) -> None:
-        """Preprocess the main file."""
-        main = self.record.files[0].source
+    def run(self, focus: str | None = None) -> bool:
+        """Preprocess the main file. `focus` is a header to make number 0; says whether that was met."""
+        files = self.record.files
+        main = files[0].source
+        if focus is not None:
+            self._awaited, self.record.main = focus, 1
+            files.append(Inclusion(main, BEFORE_FOCUS))
+        base = self.record.main << FILE_BITS
         for name in self.options.force_include:
-            self._include(f'"{name}"', 0, 0, entry=-1)
-        self._mark(-1, [])
-        if self._fits(main, 0, 0):
+            self._include(f'"{name}"', base, base, BEFORE_FOCUS)
+        if not base:
+            self._mark(-1, [])
+        if self._fits(main, base, base):
             source = self.sources.get(main.path, main.text)
-            self.record.files[0] = Inclusion(source, 0)  # so that all targets share one line index
-            self._file(source, 0)
+            files[self.record.main] = Inclusion(source, BEFORE_FOCUS)  # so that all targets share one line index
+            self._file(source, base)
+        return self._awaited is None
 
     def resume(self, part: LexedSource, mark: Mark) -> Mark:
-        """Preprocess a part of the main file, given the state before it. Gives the state after it."""
+        """Preprocess a part of the focus, given the state before it. Gives the state after it."""
         self._first_serial = mark.history
         branches = list(mark.branches)
         self._directives(part, 0, branches, frozenset())
         return Mark(tuple(branches), mark.history + len(self.record.history))
 
     def enter(self, source: LexedSource, entry: int) -> None:
-        self.record.files.append(Inclusion(source, entry))
-        self._file(source, len(self.record.files) - 1 << FILE_BITS)
+        files = self.record.files
+        if source.path == self._awaited:
+            self._awaited, files[0] = None, Inclusion(source, 0)
+            self._mark(-1, [])
+            self._file(source, 0)
+            self.record.events.append(Event(AFTER_FOCUS, AFTER_FOCUS, Kind.FOCUS_END))
+            return
+        if source.path == files[0].source.path and self._awaited is None:  # an edit would have to be made in both
+            self.record.events.append(Event(0, 0, Kind.GLOBAL))
+        files.append(Inclusion(source, entry))
+        self._file(source, len(files) - 1 << FILE_BITS)
 
     def _note(self, start: int, end: int, text: str) -> None:
         self.record.events.append(Event(start, end, Kind.NOTE, text))
@@ -197,7 +226,7 @@ class Preprocessor:
 
     def _note_undefined(self, words: list[str], source: LexedSource, directive: Directive, base: int) -> None:
         name = next((word for word in words if word not in self.table and _PROJECT_MACRO.fullmatch(word)), None)
-        is_header_guard = directive.token == 0 and directive.name == "ifndef" and base
+        is_header_guard = directive.token == 0 and directive.name == "ifndef" and base >> FILE_BITS != self.record.main
         if name is not None and not is_header_guard:
             start, end = source.run.starts[directive.token], source.run.ends[directive.token]
             self.record.events.append(Event(base + start, base + end, Kind.UNDEFINED, name))
@@ -234,7 +263,7 @@ class Preprocessor:
         self.record.sites.append(place)
 
     def _barrier(self, place: int) -> None:
-        if place < MAIN_LIMIT:
+        if place < FOCUS_LIMIT:
             self.record.events.append(Event(place, place, Kind.BARRIER))
 
     def _pragma(self, path: str, words: list[Token], place: int) -> bool:
@@ -290,6 +319,9 @@ class Preprocessor:
             if len(self.record.files) == limits.MAX_INCLUDES:
                 self._note(start, end, f"No more headers are read: there are over {limits.MAX_INCLUDES:,} includes.")
             source = self.sources.get(found.path, found.text)
+            if source.guard in self.table:
+                self.record.relies_on_guard |= source.path == self.record.files[0].source.path
+                return
             self._tokens_left -= min(len(source.directives), self._tokens_left)
             self.enter(source, entry)
 

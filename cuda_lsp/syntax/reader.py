@@ -38,9 +38,11 @@ class Reader:
         """`read` gives a header's text, or None. It is the only I/O, and is asked again on every call."""
         readings = self._readings.setdefault(path, {})
         reading = readings.pop(options, None)
-        if reading is None or not self._update(reading, text, options, read):
-            preprocessor = _preprocessor(Source(path, text), options, self._sources, read)
-            preprocessor.run()
+        edits = _edits(reading.unit.record, path, text, read) if reading else {}
+        if reading is None or (edits and not self._patch(reading, edits, options)):
+            # The header that has just been edited is likely to be edited again.
+            focus = next(iter(edits)) if len(edits) == 1 and path not in edits else None
+            preprocessor = _preprocessed(Source(path, text), focus, options, self._sources, read)
             reading = _assemble(preprocessor, self._interner)  # while the old one still holds its items
         readings[options] = reading
         if len(readings) > _READINGS_PER_FILE:
@@ -51,14 +53,11 @@ class Reader:
         self._readings.pop(path, None)
         self._sources.forget(path)
 
-    def _update(self, reading: _Reading, text: str, options: Options, read: Read) -> bool:
+    def _patch(self, reading: _Reading, edits: dict[str, str | None], options: Options) -> bool:
         """Bring a reading up to date, unless the file must be read afresh."""
         old = reading.unit
-        if any(read(path) != answer for path, answer in old.record.answers.items()):
-            return False
-        if old.record.files[0].source.text == text:
-            return True
-        patch = reading.patcher.patch(old, text)
+        text = edits.get(old.record.files[0].source.path) if len(edits) == 1 else None
+        patch = None if text is None else reading.patcher.patch(old, text)
         if patch is None:
             return False
         tokens = _tokens(patch.cuts)
@@ -90,10 +89,23 @@ def _preprocessor(main: Source, options: Options, sources: Sources, read: Read) 
     return Preprocessor(Record([Inclusion(main, 0)]), macro_table(options, []), options, sources, read)
 
 
+def _edits(record: Record, path: str, text: str, read: Read) -> dict[str, str | None]:
+    """The files that are no longer as they were read."""
+    edits = {header: now for header, was in record.answers.items() if (now := read(header)) != was}
+    if path in edits:  # it includes itself, so no patch will do
+        return edits | {path: None}
+    return edits if record.files[record.main].source.text == text else edits | {path: text}
+
+
+def _preprocessed(main: Source, focus: str | None, options: Options, sources: Sources, read: Read) -> Preprocessor:
+    preprocessor = _preprocessor(main, options, sources, read)
+    return preprocessor if preprocessor.run(focus) else _preprocessed(main, None, options, sources, read)
+
+
 def _sightings(options: Options, sources: Sources, record: Record, serial: int) -> list[tuple[int, int]]:
-    preprocessor = _preprocessor(record.files[0].source, options, sources, record.answers.get)
+    preprocessor = _preprocessor(record.files[record.main].source, options, sources, record.answers.get)
     preprocessor.expander.watched = serial
-    preprocessor.run()
+    preprocessor.run(record.files[0].source.path if record.main else None)
     return preprocessor.expander.sightings
 
 

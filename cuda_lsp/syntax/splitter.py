@@ -13,7 +13,17 @@ from typing import NamedTuple
 from cuda_lsp.syntax import limits, literals
 from cuda_lsp.syntax.layout import LONGEST_HEAD, Layout
 from cuda_lsp.syntax.outline import after_group, opens_function_at
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, PACK, Event, Inclusion, Kind, Stream
+from cuda_lsp.syntax.stream import (
+    AFTER_FOCUS,
+    BEFORE_FOCUS,
+    FILE_BITS,
+    FOCUS_LIMIT,
+    PACK,
+    Event,
+    Inclusion,
+    Kind,
+    Stream,
+)
 from cuda_lsp.syntax.words import ATTRIBUTES, CLOSER, CLOSERS, is_name, words
 
 _RESTARTS = words("__device__ __constant__ const constexpr struct typedef template namespace using")
@@ -42,7 +52,7 @@ class Cut(NamedTuple):
     stop: int
     body: int | None  # the `{` of a function definition
     scope: Scope
-    begin: int  # in the main file: where it begins, or where its header is included
+    begin: int  # in the focus: where it begins, or where its header is included
     end: int
     opens: bool  # reading can start here, knowing nothing but the scope
     closes: bool  # nothing later had a say in this cut or an earlier one
@@ -59,6 +69,7 @@ class Splitter:
         self._layout = Layout(stream, files)
         self._patience = _RESCANS * len(stream.texts) + 100_000
         self._horizon = 0  # the tokens before it have been looked at
+        self._has_met_focus = False
 
     def cuts(self) -> Iterator[Cut]:
         first = 0
@@ -81,9 +92,12 @@ class Splitter:
                 begin, opens = uses[0].start, opens and uses[0].first == first
             if uses[-1].stop >= stop:
                 end, closes = uses[-1].end, closes and uses[-1].stop == stop
-        if begin >= MAIN_LIMIT:
+        if begin >= FOCUS_LIMIT:
             begin, opens = self.files[begin >> FILE_BITS].entry, False
-        return Cut(stream, first, stop, body, self.scope, begin, end, opens, closes and end < MAIN_LIMIT)
+            if begin == BEFORE_FOCUS and self._has_met_focus:
+                begin = AFTER_FOCUS
+        self._has_met_focus |= begin != BEFORE_FOCUS
+        return Cut(stream, first, stop, body, self.scope, begin, end, opens, closes and end < FOCUS_LIMIT)
 
     def _between_items(self, index: int) -> int:
         """Pass one thing that is no item, if one stands there."""

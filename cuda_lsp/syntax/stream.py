@@ -1,7 +1,7 @@
 """What the preprocessor writes: expanded tokens, each with the place in the source that it stands for.
 
-A place is one integer: the number of the file's inclusion above FILE_BITS, and an offset below. The main file is
-number 0, so its places are plain offsets, and they are the only ones that an edit moves.
+A place is one integer: the number of the file's inclusion above FILE_BITS, and an offset below. Number 0 is the
+*focus*: the main file, or the header that is being edited. Its places are plain offsets, and only they are ever moved.
 """
 
 from bisect import bisect_left, bisect_right
@@ -15,7 +15,8 @@ from cuda_lsp.syntax.lexer import Run
 from cuda_lsp.text import LineIndex
 
 FILE_BITS = 32
-MAIN_LIMIT = 1 << FILE_BITS  # places below it are in the main file
+FOCUS_LIMIT = 1 << FILE_BITS  # places below it are in the focus
+BEFORE_FOCUS, AFTER_FOCUS = -1, FOCUS_LIMIT // 2
 
 # Pragmas that matter later stay among the tokens, with their arguments in parentheses.
 UNROLL = "#unroll"
@@ -50,7 +51,7 @@ class Source:
 
 class Inclusion(NamedTuple):
     source: Source
-    entry: int  # the offset in the main file of the `#include` that led here
+    entry: int  # the offset in the focus of the `#include` that led here; BEFORE_FOCUS if none did
 
 
 class Home(NamedTuple):
@@ -88,6 +89,7 @@ class Kind(Enum):
     LOOKAHEAD = auto()  # a half-typed use of a macro, and the text in which its arguments were sought
     BARRIER = auto()  # a directive that cannot be run again alone
     GLOBAL = auto()  # text whose meaning hangs on text anywhere else in the file
+    FOCUS_END = auto()  # the focus is a header, and later events outside it come after it
 
 
 class Event(NamedTuple):

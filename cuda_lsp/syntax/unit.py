@@ -8,7 +8,7 @@ from cuda_lsp.syntax.ast import Tokens
 from cuda_lsp.syntax.items import Item
 from cuda_lsp.syntax.preprocessor import Record
 from cuda_lsp.syntax.splitter import Cut
-from cuda_lsp.syntax.stream import FILE_BITS, MAIN_LIMIT, Home, Invocation, Kind
+from cuda_lsp.syntax.stream import FILE_BITS, FOCUS_LIMIT, Home, Invocation, Kind
 from cuda_lsp.text import Span
 
 Sightings = Callable[[Record, int], list[tuple[int, int]]]
@@ -75,10 +75,10 @@ class Unit:
         return span.path, span.column, source.lines.slice(span), made, array("q", [place - low for place in places])
 
     def first_line(self, item: Item) -> int | None:
-        """Where the item's text begins, if all of it is in the main file."""
+        """Where the item's text begins, if all of it is in the focus."""
         cut, shift = self._locate(item)
         starts = cut.stream.starts[cut.first : cut.stop]
-        return self.record.files[0].source.lines.position(min(starts) + shift)[0] if max(starts) < MAIN_LIMIT else None
+        return self.record.files[0].source.lines.position(min(starts) + shift)[0] if max(starts) < FOCUS_LIMIT else None
 
     def line(self, at: Tokens) -> int:
         return self._position(*self._locate(at.item), at.first)[0]
@@ -87,7 +87,7 @@ class Unit:
         """Where the first token stands, as the preprocessor counts."""
         cut, shift = self._locate(at.item)
         place = cut.stream.starts[cut.first + at.first]
-        return place + shift if place < MAIN_LIMIT else place
+        return place + shift if place < FOCUS_LIMIT else place
 
     def span(self, at: Tokens) -> Span:
         """Tokens from a macro's body stand at the whole use; those from an argument, where they are written."""
@@ -141,7 +141,7 @@ class Unit:
     def _position(self, cut: Cut, shift: int, token: int) -> tuple[int, int]:
         place = cut.stream.starts[cut.first + token]
         lines = self.record.files[place >> FILE_BITS].source.lines
-        return lines.position(place + shift if place < MAIN_LIMIT else place % MAIN_LIMIT)
+        return lines.position(place + shift if place < FOCUS_LIMIT else place % FOCUS_LIMIT)
 
     def _home(self, at: Tokens) -> Home | None:
         cut, _ = self._locate(at.item)
@@ -149,8 +149,8 @@ class Unit:
 
     def _span(self, start: int, end: int, shift: int = 0) -> Span:
         source = self.record.files[start >> FILE_BITS].source
-        if start >= MAIN_LIMIT:
-            shift = start % MAIN_LIMIT - start
+        if start >= FOCUS_LIMIT:
+            shift = start % FOCUS_LIMIT - start
         return Span(source.path, *source.lines.position(start + shift), *source.lines.position(end + shift))
 
 

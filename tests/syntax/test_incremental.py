@@ -9,7 +9,7 @@ import pytest
 
 from cuda_lsp.syntax import Reader, ast
 from cuda_lsp.syntax.lexer import lex, lex_edited
-from tests.syntax.support import find, read
+from tests.syntax.support import MAIN, find, read
 
 HEADERS = {"tile.h": "#pragma once\n#define TILE 32\ntypedef float real;\n__device__ real half_of(real x);\n"}
 SOURCE = """\
@@ -92,8 +92,7 @@ def observe(unit):
     return items, unit.uses_arch, unit.missing_headers, unit.notes, dict(unit.sources)
 
 
-def edits(generator, count):
-    text = SOURCE
+def edits(generator, count, text=SOURCE):
     for _ in range(count):
         start = generator.randrange(len(text) + 1)
         end = start + generator.choice([0, 0, 0, 1, 1, 3, 30])
@@ -110,6 +109,43 @@ def test_random_edits_read_as_fresh(seed):
     reader, arch = Reader(), [None, "sm_86"][seed % 2]
     for text in edits(random.Random(seed), 25):
         assert observe(read(text, HEADERS, reader, arch=arch)) == observe(read(text, HEADERS, arch=arch)), text
+
+
+GUARDED = f"#ifndef EDITED\n#define EDITED\n{SOURCE}#endif\n"
+INCLUDER = '#define EARLY 1\nint before;\n#include "outer.h"\n{again}int after = ROWS + SQUARE(EARLY);\n'
+OUTER = 'int outer_before;\n#include "edited.h"\nint outer_after;\n'
+
+
+def read_including(edited, again, reader=None):
+    text = INCLUDER.format(again='#include "edited.h"\n' * again)
+    return read(text, HEADERS | {"outer.h": OUTER, "edited.h": edited}, reader, arch="sm_86")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("header", "again"), [(SOURCE, 0), (SOURCE, 1), (GUARDED, 1)], ids=["once", "twice", "guarded"]
+)
+def test_random_edits_of_a_header_read_as_fresh(seed, header, again):
+    reader = Reader()
+    for text in edits(random.Random(seed), 20, header):
+        assert observe(read_including(text, again, reader)) == observe(read_including(text, again)), text
+
+
+@pytest.mark.parametrize(("header", "again"), [(SOURCE, 0), (GUARDED, 1)], ids=["once", "guarded"])
+def test_typing_on_in_a_header_reads_only_the_edited_function(header, again):
+    reader = Reader()
+    _, before, after = (read_including(header.replace("(p);", f"(p + {n});"), again, reader) for n in (1, 2, 30))
+    assert [item.names for item, cut in zip(after.items, after.cuts, strict=True) if cut not in before.cuts] == [
+        {"host"}
+    ]
+    assert [span.path for span in after.macro_uses(find(after, "4", -1))] == ["/project/edited.h"] * 4 + [MAIN]
+
+
+def test_an_edit_may_lead_out_of_a_headers_guard():
+    reader, leak = Reader(), "\n#endif\nint leaked;\n#if 1\n"
+    for typed in ("", " ", leak):
+        header = f"#ifndef G\n#define G\nint a;{typed}int b;\nint c;\n#endif\n"
+        assert observe(read_including(header, 1, reader)) == observe(read_including(header, 1))
 
 
 @pytest.mark.parametrize(
