@@ -120,9 +120,14 @@ def estimate(
         low,
         cap if over else high,
         need,
-        over * _SPILL_STORE_BYTES,
+        _roughly(over * _SPILL_STORE_BYTES),
         over * _SPILL_STACK_BYTES,
     )
+
+
+def _roughly(count: int) -> int:
+    """To two digits, which is already more than is known."""
+    return round(count, 2 - len(str(count)))
 
 
 def _snapped(count: float, steps: tuple[int, ...]) -> float:
