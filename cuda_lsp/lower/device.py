@@ -7,9 +7,10 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from cuda_lsp.ir.arithmetic import INDEX
+from cuda_lsp.ir.forwarding import forwarded
 from cuda_lsp.ir.simplify import remove_dead_code
 from cuda_lsp.ir.values import Graph, Region, Value
-from cuda_lsp.lower import indexing, inlining, pragmas
+from cuda_lsp.lower import inlining, pragmas
 from cuda_lsp.lower.context import MOST_VALUES, Options, Session, TooComplex
 from cuda_lsp.lower.events import Demoted, Expanded, NotUnderstood, Recursed, Summarised, Unrolled
 from cuda_lsp.lower.operands import Declared, Storage
@@ -201,7 +202,7 @@ def _measure_memory(facts: Facts, graphs: Sequence[Graph], session: Session) -> 
     arrays = [region for region in used if isinstance(region, Storage) and region.in_memory]
     needless: set[Region] = set()
     for graph in () if session.options.debug else graphs:
-        needless |= indexing.forwarded(graph.values, {array for array in arrays if used[array] is graph})
+        needless |= forwarded(graph.values, {array for array in arrays if used[array] is graph})
     objects = {array.declaration or array: array for array in arrays if array not in needless}
     for storage in objects.values():
         facts.stack_bytes = round_up(facts.stack_bytes, storage.align) + storage.size

@@ -35,6 +35,7 @@ class Demoted(NamedTuple):
     cause: Cause
     at: ast.Tokens
     chain: Chain | None = None
+    follows_data: bool = False  # so that no unrolling would help
 
 
 class Expanded(NamedTuple):

@@ -5,17 +5,15 @@ of comparisons for each access, if it is made of 32-bit words and the chains cos
 """
 
 import math
-import sys
-from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
-from cuda_lsp.budget import checkpoint
 from cuda_lsp.ir.arithmetic import INDEX, INTEGER
+from cuda_lsp.ir.forwarding import forwarded
 from cuda_lsp.ir.simplify import accessed
-from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, Block, Op, Operand, Region, Value
+from cuda_lsp.ir.values import BRANCH, COPY, OFFSET, PHI, SELECT, UNDEFINED, Op, Operand, Value
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.events import Cause, Chain, Demoted
-from cuda_lsp.lower.operands import Storage
+from cuda_lsp.lower.operands import Storage, Table
 from cuda_lsp.syntax import ast
 
 # Chosen against ptxas 13.0 on generated kernels, with a leaning towards registers, so that a warning is seldom false.
@@ -23,7 +21,6 @@ _MOST_WORDS, _LONGEST_READ_IN_LOOP, _LONGEST_WRITE_IN_LOOP = 96, 32, 16
 _LOOP_WEIGHT = 10  # how much more an instruction costs for each loop round it
 _ALLOWANCE = 1.4  # what the chains may cost, as a multiple of the rest
 _CHAIN_OVERHEAD, _KERNEL_OVERHEAD = 2, 4  # instructions that the graph does not show
-_MOST_PAIRS = 10_000  # of a load and a store, to compare
 _MULTIPLY, _ADD = INTEGER["*", 4], INTEGER["+", 4]
 
 
@@ -50,7 +47,7 @@ def _note(cx: Context, storage: Storage, address: Value, offset: int, size: int,
     chain = Chain(address, offset, storage.size, max(_alignment(address), 4), _depth_of_change(address))
     is_possible = size == 4 and set(storage.sizes.values()) == {4} and _fits(chain, storage.size, writing=writing)
     why: Cause = "indexed write" if writing else "indexed read"
-    cx.events.append(Demoted(storage.declaration, why, cause.at, chain if is_possible else None))
+    cx.events.append(Demoted(storage.declaration, why, cause.at, chain if is_possible else None, _follows_data(address)))
     return range(offset % chain.stride, storage.size, chain.stride) if is_possible else ()
 
 
@@ -78,6 +75,19 @@ def _depth_of_change(value: Operand, depth: int = 6) -> int:
     if depth and (value.op.kind in ("pure", "offset") or value.op is COPY):
         return max((_depth_of_change(arg, depth - 1) for arg in value.args[:3]), default=0)
     return value.block.loop.depth
+
+
+def _follows_data(value: Operand, depth: int = 8) -> bool:
+    """Whether it surely stays unknown however far loops are unrolled."""
+    if type(value) is not Value or value.op.kind == "address" or not depth:
+        return False
+    kind = value.op.kind
+    if kind in ("thread", "uniform") or (kind == "load" and not isinstance(accessed(value), Table | Storage)):
+        return value.op is not UNDEFINED
+    is_choice = kind == "phi" or value.op is SELECT or value.op.name == "pick"
+    if is_choice and len(value.args) > 1:  # unrolling may settle which it is
+        return False
+    return any(_follows_data(arg, depth - 1) for arg in value.args)
 
 
 def in_memory(cx: Context) -> dict[ast.Node, Demoted]:
@@ -123,52 +133,3 @@ def _is_folded(value: Value) -> bool:
     return value.op is BRANCH and value.block.loop is not None and value.block is value.block.loop.latch
 
 
-def forwarded(values: Sequence[Value], arrays: Set[Region]) -> set[Region]:
-    """Those in which each load finds what was last stored at that very address, so that the compiler needs none."""
-    accesses: dict[str, dict[Region | None, list[Value]]] = {"load": defaultdict(list), "store": defaultdict(list)}
-    passed_on: set[Region | None] = set()
-    for value in values if arrays else ():
-        args = value.args
-        if value.op.kind in accesses:
-            accesses[value.op.kind][accessed(value)].append(value)
-            args = args[1:]
-        for arg in args:
-            if type(arg) is Value and arg.region is not value.region:
-                passed_on.add(arg.region)
-    loads, stores = accesses.values()
-    return {
-        array
-        for array in arrays - passed_on
-        if len(loads[array]) * len(stores[array]) <= _MOST_PAIRS
-        if all(_follows_its_store(load, stores[array]) for load in loads[array])
-    }
-
-
-def _follows_its_store(load: Value, stores: list[Value]) -> bool:
-    """Whether each path back from the load meets a store to its address first."""
-    inputs: list[Value] = []
-    base = _expression(load.args[0], inputs)
-    is_beside = {store: _expression(store.args[0], []) == base for store in stores}
-    pending, seen = [(load.block, load.index)], set[Block]()
-    while pending:
-        checkpoint()
-        block, end = pending.pop()
-        earlier = (store for store in reversed(stores) if store.block is block and store.index < end)
-        last = next((store for store in earlier if not is_beside[store] or store.offset == load.offset), None)
-        if last is not None and is_beside[last]:
-            continue
-        if last is not None or not block.predecessors or any(value.block is block for value in inputs):
-            return False
-        pending += ((other, sys.maxsize) for other in block.predecessors if other not in seen)
-        seen.update(block.predecessors)
-    return True
-
-
-def _expression(value: Operand, inputs: list[Value], depth: int = 4) -> object:
-    """Equal for equal addresses, which the arms of a branch compute apart. Collects what they are computed from."""
-    if type(value) is not Value:
-        return value
-    if depth and value.op.kind in ("pure", "offset"):
-        return value.op, *(_expression(arg, inputs, depth - 1) for arg in value.args)
-    inputs.append(value)
-    return value

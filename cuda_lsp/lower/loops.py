@@ -161,7 +161,7 @@ def _summarise(cx: Context, shape: Shape, trips: int) -> int:
     if cx.loop_notes.get(key) != "in full":
         before = cx.snapshot()
         _roll(cx, shape, trips)
-        if cx.out_of_fuel or not any(type(event) is Demoted for event in cx.events[before.events :]):
+        if cx.out_of_fuel or not _unrolling_may_help(cx, before):
             cx.events.append(Summarised(f"a loop of {trips:,} unrolled iterations was sized from one"))
             return trips
         cx.restore(before)
@@ -169,6 +169,11 @@ def _summarise(cx: Context, shape: Shape, trips: int) -> int:
     if _unroll(cx, shape, FULL, math.inf) is None:
         _roll(cx, shape, trips)
     return trips
+
+
+def _unrolling_may_help(cx: Context, since: Snapshot) -> bool:
+    """To keep an array in registers."""
+    return any(type(event) is Demoted and not event.follows_data for event in cx.events[since.events :])
 
 
 def _iterate(cx: Context, shape: Shape, breaks: list[Exit]) -> None:
@@ -248,9 +253,8 @@ def _run_to_end(
         ahead = max(trips - count, 0) / (1 if count > 1 else 4)
         is_judged = largest < math.inf and (count > 1 or ahead > 0)
         if is_judged:
-            cx.most_size = size + ((largest if is_asked else UNASKED_FOR_ARRAYS) + before.mark.size - size) / (
-                1 + ahead
-            )
+            room = (largest if is_asked else UNASKED_FOR_ARRAYS) - (size - before.mark.size)
+            cx.most_size = size + room / (1 + ahead)
         elif largest < math.inf:
             cx.most_size = size + UNASKED if _is_open_ended(node) and not is_asked else math.inf
         _iterate(cx, shape, breaks)
@@ -300,7 +304,7 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
         changed = {slot for slot, value in header.items() if cx.slots.get(slot, value) != value and slot < limit}
         changed -= {slot for slot in changed & phis.keys() if cx.slots[slot] == before.slots[slot]}
         needless = _hiding_constants(cx, before, {slot: phis[slot] for slot in phis.keys() - changed if attempt < 2})
-        if attempt == 0 and any(type(event) is Demoted for event in cx.events[before.events :]):
+        if attempt == 0 and _unrolling_may_help(cx, before):
             needless |= {slot for slot in changed & phis.keys() if changes.may_toggle(phis[slot], cx.slots[slot])}
         if attempt == 7 or (changed <= phis.keys() and not needless):
             break
@@ -314,14 +318,11 @@ def _roll(cx: Context, shape: Shape, unroll: int | None) -> None:
 def _hiding_constants(cx: Context, before: Snapshot, unchanged: dict[int, Value]) -> set[int]:
     """The slots whose needless phis kept something from being folded."""
     fixed = {phi: slot for slot, phi in unchanged.items() if changes.is_fixed(before.slots[slot])}
-    body = cx.ir.values[before.mark.values :] if fixed else ()
-    used = {arg for value in body for arg in value.args if arg in fixed}
-    return set(fixed.values()) if used or not fixed.keys().isdisjoint(_copied(cx, fixed)) else set()
-
-
-def _copied(cx: Context, phis: dict[Value, int]) -> list[Operand]:
-    """What the other slots hold."""
-    return [value for slot, value in cx.slots.items() if type(value) is Value and phis.get(value) != slot]
+    if not fixed:
+        return set()
+    used = {arg for value in cx.ir.values[before.mark.values :] for arg in value.args}
+    used |= {value for slot, value in cx.slots.items() if value is not unchanged.get(slot)}
+    return set() if used.isdisjoint(fixed) else set(fixed.values())
 
 
 def _enter(cx: Context, shape: Shape, unroll: int | None, changing: set[int]) -> dict[int, Value]:

@@ -48,6 +48,12 @@ def source(name, length, body):
     return f"{head} {{ const int N = {length}, t = threadIdx.x; unsigned h = t; {body} p[-1] = h; }}\n"
 
 
+@pytest.mark.parametrize(("index", "is_built"), [("q[i] & 3", False), ("i & 3", True)])
+def test_a_huge_unroll_is_built_only_if_that_makes_an_index_constant(index, is_built):
+    body = f'int a[N]; {FILLED} _Pragma("unroll") for (int i = 0; i < 2000; ++i) h = h * h + a[{index}];'
+    assert (len(only_kernel(source("k", 4, body)).graph.values) > 2000) == is_built
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_stack_is_the_compilers(name):
     length, body, stack_bytes = CASES[name]
