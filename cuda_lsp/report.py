@@ -222,6 +222,7 @@ class Launch:
     is_tested: bool = False  # a run-time condition on the way to it involves the size that is too large
     stopper: str | None = None  # an unseen function that a failed check calls first, and that may not return
     guess: Guess | None = None  # that its sizes or its kernel's template arguments rest on
+    assumed: str | None = None  # a variable taken at its initial value, though another file may change it
     caller: Span | None = None  # the call of the enclosing function that supplied the sizes
     opt_in_size: Argument | None = None  # where the opt-in's size is written
 

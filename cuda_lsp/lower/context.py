@@ -66,6 +66,7 @@ class Nesting(NamedTuple):
     scope: Scope
     frame: Frame
     block: ast.Tokens | None
+    this: Place | None
     depth: int
     in_pragma: bool
     most_size: float
@@ -257,15 +258,15 @@ class Context:
         frame = self.frame
         stacks: tuple[list[Any], ...] = self.session.stack, frame.breaks, frame.continues, frame.undestroyed
         heights = [(stack, len(stack)) for stack in stacks]
-        return Nesting(
-            self.scope, frame, frame.block, self.depth, self.in_pragma, self.most_size, self.open_scope(), heights
-        )
+        state = self.depth, self.in_pragma, self.most_size
+        return Nesting(self.scope, frame, frame.block, frame.this, *state, self.open_scope(), heights)
 
     def unwind(self, to: Nesting) -> None:
         """Come out of whatever an exception has interrupted."""
-        self.scope, self.frame, to.frame.block, self.depth, self.in_pragma, self.most_size, opened, stacks = to
-        self.close_scope(opened)
-        for stack, height in stacks:
+        self.scope, self.frame, to.frame.block, to.frame.this = to.scope, to.frame, to.block, to.this
+        self.depth, self.in_pragma, self.most_size = to.depth, to.in_pragma, to.most_size
+        self.close_scope(to.opened)
+        for stack, height in to.stacks:
             del stack[height:]
 
     def correct(self, guess: Guess) -> None:

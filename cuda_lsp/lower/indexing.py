@@ -47,7 +47,9 @@ def _note(cx: Context, storage: Storage, address: Value, offset: int, size: int,
     chain = Chain(address, offset, storage.size, max(_alignment(address), 4), _depth_of_change(address))
     is_possible = size == 4 and set(storage.sizes.values()) == {4} and _fits(chain, storage.size, writing=writing)
     why: Cause = "indexed write" if writing else "indexed read"
-    cx.events.append(Demoted(storage.declaration, why, cause.at, chain if is_possible else None, _follows_data(address)))
+    cx.events.append(
+        Demoted(storage.declaration, why, cause.at, chain if is_possible else None, _follows_data(address))
+    )
     return range(offset % chain.stride, storage.size, chain.stride) if is_possible else ()
 
 
@@ -131,5 +133,3 @@ def _is_folded(value: Value) -> bool:
     if type(base) is Value:
         return base.region is not None or base.op is _MULTIPLY or base.op is PHI
     return value.op is BRANCH and value.block.loop is not None and value.block is value.block.loop.latch
-
-

@@ -241,3 +241,13 @@ def test_an_unroll_given_up_inside_a_call_leaves_no_trace():
         "p[0] = x; p[2] = t; }"
     )
     assert (len(kernel.graph.loops), kernel.count("fma32"), kernel.stored) == (2, 400, [None, 3.0])
+
+
+def test_an_unroll_given_up_inside_a_members_initialiser_leaves_this_alone():
+    kernel = only_kernel(
+        f"__device__ float g; __device__ float big(float x) {{ {'x = x * x + 1;' * 400} return x; }}\n"
+        "struct T { float a = big(g), w = 1; };\n"
+        "struct S { float w = 7; __device__ void f(float *p) { for (int i = 0; i < 40; ++i) g = T{}.a; *p = w; } };\n"
+        "__global__ void k(float *p) { S().f(p); }"
+    )
+    assert kernel.stored == [None, 7.0]
