@@ -4,7 +4,7 @@
     python -m benchmarks.fuzz_syntax FINDINGS_FOLDER CORPUS_FOLDER -max_total_time=1800 -max_len=600 -timeout=10
 
 Any CUDA snippets make a good first corpus. An input is a text; if it has two NUL bytes, what stands between them is
-then typed into it, and the result must equal a fresh reading.
+then typed into it, and the result must equal a fresh reading, with the text as the main file and as a header.
 """
 
 import sys
@@ -25,6 +25,12 @@ findings = Path(sys.argv.pop(1))
 
 def read(reader: Reader, text: str) -> Unit:
     return reader.read("/fuzz/main.cu", text, OPTIONS, {"/fuzz/h": text}.get if '"h"' in text else {}.get)
+
+
+def read_as_header(reader: Reader, text: str) -> Unit:
+    """Included twice if it may have a guard."""
+    includer = "int before;\n" + '#include "h"\n' * (1 + text.startswith("#")) + "int after;\n"
+    return reader.read("/fuzz/includer.cu", includer, OPTIONS, {"/fuzz/h": text}.get)
 
 
 def outline(unit: Unit) -> object:
@@ -53,6 +59,10 @@ def check(data: bytes) -> None:
     unit = read(reader, before + typed + after)
     if typed:
         assert outline(unit) == outline(read(Reader(), before + typed + after))
+        for text in ("", before + after):  # the second is the first edit, after which the header is patched
+            read_as_header(reader, text)
+        patched, fresh = (read_as_header(each, before + typed + after) for each in (reader, Reader()))
+        assert outline(patched) == outline(fresh)
     visit(unit)
 
 
