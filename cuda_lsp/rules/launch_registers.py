@@ -102,7 +102,7 @@ def _smaller_block(facts: Facts, launch: Launch, kernel: Function, threads: int)
         for size in (size for size in range(old // 2, 0, -1) if old % size == 0):
             x, y, z = (size if axis in origin.axes else extent or 1 for axis, extent in enumerate(launch.block))
             if WARP_SIZE <= x * y * z <= most and (x * y * z % WARP_SIZE == 0 or threads % WARP_SIZE):
-                suffix = re.fullmatch(r"\d+([uUlL]+)", facts.text(origin.span))  # `auto` takes its type from it
+                suffix = re.match(r"\d+([uUlL]+)\b", facts.text(origin.span))  # `auto` takes its type from it
                 edit = Edit(origin.span, f"{size}{suffix[1] if suffix else ''}")
                 yield Fix(f"Use blocks of {wording.shape((x, y, z))} threads", "review", (edit,))
                 return

@@ -81,6 +81,7 @@ def test_a_smaller_block_where_the_grid_follows(source):
     axes_crossed=run("dim3 b(32, 32), g(n / b.y, n / b.x);", "k<<<g, b>>>(v);"),
     another_kernel_shares_it=TRIVIAL.replace(" k(", " j(")
     + run("dim3 b(32, 32), g(n / b.x, n / b.y);", "j<<<g, b>>>(v);", "k<<<g, b>>>(v);"),
+    rounded_by_a_literal=run("int t = 1024;", "k<<<(n + 1023) / t, t>>>(v);"),
     two_literals=run("k<<<n / 1024, 1024>>>(v);"),
     macro_used_elsewhere="#define T 1024\n__device__ float table[T];\n" + run("k<<<n / T, T>>>(v);"),
     variable_used_elsewhere=run("int t = 1024;", "cudaMemset(v, 0, t);", "k<<<n / t, t>>>(v);"),
@@ -103,6 +104,16 @@ def test_a_smaller_block_of_several_dimensions(source, old, new):
     source = source.replace(";\n}", ";\n    k<<<g, b>>>(v);\n}")
     checked = Checked(ring(cells=80) + source)
     assert checked.fixed("launch-registers", "Use blocks") == checked.files[MAIN].replace(old, new)
+
+
+def test_a_smaller_block_keeps_the_type_of_a_shift():
+    checked = Checked(ring(cells=80) + run("auto t = 1u << 10;", "k<<<n / t, t>>>(v);"))
+    assert "auto t = 512u;" in checked.fixed("launch-registers", "Use blocks")
+
+
+def test_a_swap_keeps_template_arguments_apart_from_the_closing_brackets():
+    checked = Checked(TRIVIAL + "template <int N> constexpr int V = N;\n" + run("k<<<V<256>, 4096>>>(v);"))
+    assert "k<<<4096, V<256> >>>(v);" in checked.fixed("launch-block-size", "Swap")
 
 
 def test_no_smaller_block_for_a_kernel_that_spells_out_the_old_size():

@@ -63,7 +63,9 @@ def swap(facts: Facts, run: Run) -> Iterator[Fix]:
     grid, block = launch.arguments[:2]
     is_legal = is_within(launch.grid, arch.max_block) and is_within(launch.block, arch.max_grid)
     if is_legal and not (grid.in_macro or block.in_macro):
-        edits = Edit(grid.span, facts.text(block.span)), Edit(block.span, facts.text(grid.span))
+        moved = facts.text(grid.span)
+        gap = " " if moved.endswith(">") else ""  # nvcc misreads `V<N>>>>`
+        edits = Edit(grid.span, facts.text(block.span)), Edit(block.span, moved + gap)
         yield Fix("Swap the grid and the block", "review", edits)
 
 

@@ -58,6 +58,8 @@ def block_origins(facts: Facts, launch: Launch) -> Iterator[Origin]:
     elsewhere = [source for other, source in facts.report.sources.items() if other != path]
     for value in dict.fromkeys(axis.value for axis in reversed(block) if axis.value):
         axes = tuple(number for number, axis in enumerate(block) if axis.value == value)
+        if any(_rounds_by_literal(text, grid[at], launch.block[at] or 1) for at in axes):
+            continue
         changed = [definition for at in axes for definition in (*block[at].through, *grid[at].through)]
         changed += (definition for size in shared for definition in size[0].through)
         if _grid_follows(text, grid, block, axes) and all(_is_private(text, x, allowed, elsewhere) for x in changed):
@@ -96,6 +98,12 @@ def _grid_follows(text: str, grid: Sequence[_Axis], block: Sequence[_Axis], axes
         if names.isdisjoint(_TERM.findall(divisor if at in axes else formula)) == (at in axes):
             return False
     return True
+
+
+def _rounds_by_literal(text: str, grid: _Axis, size: int) -> bool:
+    """With a smaller block, `(n + 1023) / block` would make blocks that lie past the end."""
+    formula = text[grid.value.start : grid.value.stop] if grid.value else ""
+    return bool(re.search(rf"\+\s*(?:{size - 1}|{size}\s*-\s*1)[uUlL]*\b", formula))
 
 
 def _is_private(text: str, definition: _Definition, allowed: Sequence[range], elsewhere: Sequence[str]) -> bool:
