@@ -9,6 +9,7 @@ from cuda_lsp.analysis.describe import argument
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.findings import Finding, Guard, HostCall, HostLaunch, OptIn
 from cuda_lsp.lower.guards import DEFAULT_SHARED, GUARDS, strongest
+from cuda_lsp.lower.unwritten import is_never_written
 from cuda_lsp.report import Allocation, Argument, Function, Guess, Launch
 from cuda_lsp.syntax import Item, Unit, ast
 from cuda_lsp.syntax.guesses import Guesses
@@ -27,7 +28,7 @@ def launches(
     """`described` is kept between calls, so that a launch which has neither changed nor moved costs nothing."""
     by_place: dict[object, list[HostLaunch]] = defaultdict(list)
     calls = [finding for finding in findings if type(finding) is HostCall]
-    for launch in _best_informed([x for x in findings if type(x) is HostLaunch and x.at.item in unit], calls):
+    for launch in _best_informed(_believed(unit, findings), calls):
         by_place[launch.at, launch.kernel.spelling].append(launch)
     inherited = _inherited_guards(calls)
     opt_ins = _OptIns(unit, findings)
@@ -46,6 +47,24 @@ def launches(
     described.clear()
     described |= current
     return [launch for _, launch in current.values()]
+
+
+def _believed(unit: Unit, findings: Sequence[Finding]) -> list[HostLaunch]:
+    """A launch found with variables at their initial values stands in for the one found without, if they keep them."""
+    found = [x for x in findings if type(x) is HostLaunch and x.at.item in unit]
+    kept = {x for x in {x for launch in found for x in launch.assumed} if is_never_written(x, unit.items)}
+    informed = [launch for launch in found if launch.assumed and kept.issuperset(launch.assumed)]
+    replaced = {(launch.at, launch.caller, launch.function) for launch in informed}
+    return [x for x in found if not x.assumed and (x.at, x.caller, x.function) not in replaced] + informed
+
+
+def _open_to_others(unit: Unit, launch: HostLaunch) -> str | None:
+    """An assumed variable that another file may write: through `extern`, or by including this one."""
+    for variable in launch.assumed:
+        is_internal = "static" in variable.specifiers or "" in variable.at.item.namespace
+        if not (is_internal and unit.path(variable.at.item).endswith(".cu")):
+            return variable.name.parts[-1].identifier
+    return None
 
 
 def _guess_behind(launch: HostLaunch, opt_in: object, guesses: Guesses) -> Guess | None:
@@ -198,6 +217,7 @@ def _launch(
         is_tested=launch.is_tested,
         stopper=launch.stopper,
         guess=guess,
+        assumed=_open_to_others(unit, launch),
         caller=unit.span(caller) if caller and caller.item in unit else None,
         opt_in_size=_opt_in_size(unit, opt_in) if isinstance(opt_in, OptIn) and opt_in.at.item in unit else None,
     )

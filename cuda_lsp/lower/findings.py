@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from cuda_lsp.ir.values import Block
+from cuda_lsp.ir.values import Block, Operand
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.semantics.entities import Argument, Definition, Instance
 from cuda_lsp.syntax import ast
@@ -48,6 +48,7 @@ class HostLaunch(NamedTuple):
     stopper: str | None = None  # an unseen function that is called first, and may not return
     is_tested: bool = False  # a run-time condition on the way to it involves its outsize figure
     is_generic: bool = False  # found in a template with its arguments left open
+    assumed: tuple[ast.Variable, ...] = ()  # it holds only if these keep their initial values
 
 
 class HostCall(NamedTuple):
@@ -70,6 +71,12 @@ class Step(NamedTuple):
 
     finding: HostLaunch | OptIn | HostCall | FailedCheck
     block: Block
+
+
+class OpenSizes(NamedTuple):
+    """The threads and shared bytes of a launch, as values."""
+
+    values: tuple[Operand, ...]
 
 
 class GaveUp(NamedTuple):

@@ -4,7 +4,7 @@ It is the same evaluation as for device code, so it follows control flow: whatev
 decides which code is run; `runtime` gives CUDA's calls their meaning, and `unseen` stands in for what is not run.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,9 +14,20 @@ from cuda_lsp.lower import allocations, conversions, guards, inlining, lengths, 
 from cuda_lsp.lower.allocations import BadAllocation
 from cuda_lsp.lower.context import Context, Session
 from cuda_lsp.lower.events import NotUnderstood
-from cuda_lsp.lower.findings import FailedCheck, Finding, GaveUp, HostCall, KernelUse, OptIn, Step
-from cuda_lsp.lower.operands import Code, Place, Result, RValue, Storage
+from cuda_lsp.lower.findings import (
+    FailedCheck,
+    Finding,
+    GaveUp,
+    HostCall,
+    HostLaunch,
+    KernelUse,
+    OpenSizes,
+    OptIn,
+    Step,
+)
+from cuda_lsp.lower.operands import Braced, Code, Place, Result, RValue, Storage
 from cuda_lsp.lower.stores import Stores
+from cuda_lsp.lower.unwritten import InitialValues
 from cuda_lsp.lower.writes import writes_in
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import Definition, FunctionName, Global, Instance, Overloads, Pack, resolved
@@ -62,17 +73,30 @@ def _has_launch(tokens: Iterable[str]) -> bool:
 
 def search(instance: Instance, relevant: frozenset[str], uses: Uses | None = None) -> list[Finding]:
     """`relevant` names the kernels, and whatever leads to one."""
+    found, variables = _search(instance, relevant, uses, ())
+    if variables:
+        assumed = tuple(variable.declaration for variable in variables)
+        again, _ = _search(instance, relevant, uses, variables)
+        found += (launch._replace(assumed=assumed) for launch in again if type(launch) is HostLaunch)
+    return found
+
+
+def _search(
+    instance: Instance, relevant: frozenset[str], uses: Uses | None, assumed: Collection[Global]
+) -> tuple[list[Finding], Collection[Global]]:
+    """The findings, and the variables whose initial values would tell more."""
     cx = Context(instance.scope, Session())
-    host = cx.host = _Search(cx, relevant, uses)
+    host = cx.host = _Search(cx, relevant, uses, assumed)
     name = instance.definition.declaration.name.at
     try:
         inlining.run_alone(cx, instance)
     except OverLimit as limit:
-        return [*(event for event in cx.events if type(event) is KernelUse), GaveUp(name, str(limit))]
+        return [*(event for event in cx.events if type(event) is KernelUse), GaveUp(name, str(limit))], ()
     found = _findings(cx, instance.definition.name)
     if host.has_left_out_sizes:
         found.append(GaveUp(name, f"after {_CAREFUL_STEPS:,} steps, some sizes are no longer worked out"))
-    return found
+    sizes = (event.values for event in cx.events if type(event) is OpenSizes)
+    return found, dict.fromkeys(variable for values in sizes for variable in host.initial.behind(values))
 
 
 def search_initializer(variable: Global, relevant: frozenset[str]) -> list[Finding]:
@@ -93,12 +117,15 @@ def _findings(cx: Context, function: str) -> list[Finding]:
 
 
 class _Search:
-    def __init__(self, cx: Context, relevant: frozenset[str], uses: Uses | None = None) -> None:
+    def __init__(
+        self, cx: Context, relevant: frozenset[str], uses: Uses | None = None, assumed: Collection[Global] = ()
+    ) -> None:
         self.cx = cx
         self.uses = {} if uses is None else uses
         self.relevant = relevant
         self.followed: dict[object, int] = {}  # where in the events each call was followed
-        self.stores = Stores(cx.ir)
+        self.initial = InitialValues(cx, assumed)
+        self.stores = Stores(cx.ir, self.initial.read)
         self.has_left_out_sizes = False
 
     # Which code is run.
@@ -212,6 +239,8 @@ class _Search:
         """What an argument tells the callee, if anything."""
         if is_closure(argument.type):
             return argument.type
+        if type(argument) is Braced:
+            return argument.node if argument.node.items else None
         if type(argument) is Place and type(argument.type) is Record:
             return self._known_members(argument)
         if not isinstance(argument.type, Scalar | Pointer):

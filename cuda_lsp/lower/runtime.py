@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_lsp.ir.values import Operand, Value
 from cuda_lsp.lower import allocations, calls, conversions, guards, initializers, memory
 from cuda_lsp.lower.context import Context
-from cuda_lsp.lower.findings import Dim3, HostLaunch, KernelUse, OptIn, Step, unidentified, use_of
+from cuda_lsp.lower.findings import Dim3, HostLaunch, KernelUse, OpenSizes, OptIn, Step, unidentified, use_of
 from cuda_lsp.lower.operands import Code, Result, RValue
 from cuda_lsp.semantics import overloads, resolve, templates
 from cuda_lsp.semantics.entities import FunctionName, Overloads
@@ -80,19 +80,26 @@ def _choices(value: Value) -> Sequence[Operand]:
     return value.args if value.op.kind == "phi" else value.args[1:] if value.op.name in ("select", "pick") else ()
 
 
-def dim3(cx: Context, result: Result) -> Dim3:
+def _extents(cx: Context, result: Result) -> list[Operand]:
     record = cx.scope.root.member("dim3")
     if isinstance(result.type, Unknown) or not isinstance(record, Record):
-        return None, None, None
+        return [cx.opaque(UINT)] * 3
     if isinstance(result.type, Scalar):  # the commonest spelling need not run the constructor
-        return _integer(cx, result, UINT), 1, 1
+        return [conversions.convert(cx, result, UINT), 1, 1]
     place = initializers.as_object(cx, result, record)
-    x, y, z = (_integer(cx, place.part(UINT, offset), UINT) for offset in (0, 4, 8))
+    return [conversions.value_of(cx, place.part(UINT, offset)) for offset in (0, 4, 8)]
+
+
+def _dim3(extents: Sequence[Operand]) -> Dim3:
+    x, y, z = map(_known, extents)
     return x, y, z
 
 
 def _integer(cx: Context, result: Result, type_: Type) -> int | None:
-    value = conversions.convert(cx, result, type_)
+    return _known(conversions.convert(cx, result, type_))
+
+
+def _known(value: Operand) -> int | None:
     return value if type(value) is int else None
 
 
@@ -116,8 +123,10 @@ def _record(
     kernels = [kernel(cx, function, arguments) or unidentified(resolve.text_of(site.callee)) for function in functions]
     if len(sizes) < 2:
         return
-    grid, block = dim3(cx, sizes[0]), dim3(cx, sizes[1])
-    shared = _integer(cx, sizes[2], ULONG) if len(sizes) > 2 else 0
+    blocks, threads = _extents(cx, sizes[0]), _extents(cx, sizes[1])
+    dynamic = conversions.convert(cx, sizes[2], ULONG) if len(sizes) > 2 else 0
+    cx.events.append(OpenSizes((*threads, dynamic)))
+    grid, block, shared = _dim3(blocks), _dim3(threads), _known(dynamic)
     caller = cx.ir.site if cx.depth and isinstance(cx.ir.site, ast.Tokens) else None
     on_device = any(_is_device_only(instance.definition.specifiers) for instance in cx.session.stack)
     cx.ir.effects += 1  # the kernel may write to managed memory

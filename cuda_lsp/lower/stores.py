@@ -1,15 +1,16 @@
 """What host code last wrote outside its locals: to a member, a global or an object on the heap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cuda_lsp.ir.builder import Builder
-from cuda_lsp.ir.values import UNDEFINED, Block, Operand, Value
+from cuda_lsp.ir.values import Block, Operand, Value
 
 
 class Stores:
     """Keeps one object, since any other pointer may be an alias of it, and only until unseen code runs."""
 
-    def __init__(self, ir: Builder) -> None:
+    def __init__(self, ir: Builder, read_elsewhere: Callable[[Operand, int, int], Operand]) -> None:
+        self._read_elsewhere = read_elsewhere
         self._ir = ir
         self._base: Operand = 0
         self._era = 0, 0
@@ -37,4 +38,4 @@ class Stores:
             width, value, block = held
             if width == size and block.bit & ir.block.dominators:
                 return value
-        return ir.emit(UNDEFINED, (), size)
+        return self._read_elsewhere(base, offset, size)

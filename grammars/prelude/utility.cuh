@@ -1,4 +1,4 @@
-// The parts of <utility>, <algorithm>, <functional>, <array>, <tuple> and <bit> that device code uses.
+// The parts of <utility>, <algorithm>, <functional>, <array>, <tuple>, <numeric> and <bit> that CUDA code uses.
 
 namespace std {
 
@@ -12,6 +12,17 @@ template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T clamp(T value, T low, T high) { return value < low ? low : high < value ? high : value; }
 template <class To, class From> constexpr To bit_cast(From value) { return __bit_cast<To>(value); }
 template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }
+template <class T> constexpr int bit_width(T value) { return 64 - __clzll(value); }
+template <class T> constexpr T bit_floor(T value) { return value ? T(1) << (bit_width(value) - 1) : 0; }
+template <class T> constexpr T bit_ceil(T value) { return value > 1 ? T(1) << bit_width(value - 1) : 1; }
+template <class A, class B> constexpr common_type_t<A, B> gcd(A a, B b) {
+    common_type_t<A, B> x = a < 0 ? -a : a, y = b < 0 ? -b : b;
+    while (y) { x %= y; swap(x, y); }
+    return x;
+}
+template <class A, class B> constexpr common_type_t<A, B> lcm(A a, B b) {
+    return a && b ? (a < 0 ? -a : a) / gcd(a, b) * (b < 0 ? -b : b) : 0;
+}
 
 template <class T> struct initializer_list {
     const T *__first;

@@ -61,6 +61,14 @@ TOO_LARGE = {
     "zero": host(f"int t = 16 / 32;\nk<<<1, t>>>(v); {HERE}"),
     "negative": host(f"int t = -32;\nk<<<1, t>>>(v); {HERE}"),
     "std_max": host(f"k<<<n, std::max(256, 2048)>>>(v); {HERE}", "#include <algorithm>"),
+    "bit_ceil": host(f"k<<<n, std::bit_ceil(1025u)>>>(v); {HERE}"),
+    "bit_floor": host(f"k<<<n, std::bit_floor(4095u)>>>(v); {HERE}"),
+    "gcd": host(f"k<<<n, std::gcd(6144, 10240)>>>(v); {HERE}"),
+    "lcm": host(f"k<<<n, std::lcm(96, 352)>>>(v); {HERE}"),
+    "braced_argument": host("go(v, {64, 32});", f"void go(float *v, dim3 b) {{ k<<<1, b>>>(v); }} {HERE}"),
+    "designated_argument": host(
+        "go(v, {.t = 2048});", f"struct O {{ int t = 32; }};\nvoid go(float *v, O o) {{ k<<<1, o.t>>>(v); }} {HERE}"
+    ),
     "ceil": host(f"k<<<n, (int)ceil(4095 / 2.0)>>>(v); {HERE}"),
     "ternary": host(f"const bool wide = true;\nk<<<n, wide ? 2048 : 256>>>(v); {HERE}"),
     "known_branch": host(f"int t = 256;\nif (sizeof(float) == 4) t = 2048;\nk<<<n, t>>>(v); {HERE}"),
@@ -320,6 +328,7 @@ ONLY_LOOKS_SO = {
     "set_by_callback": host("int t = 0;\nvisit([&](int x) { t = x; });\nk<<<1, t>>>(v);", '#include "missing.h"'),
     "set_by_method": host("Plan p;\np.fit(n);\nk<<<1, p.t>>>(v);", "struct Plan { int t = 0; void fit(int); };"),
     "set_by_constructor": host("Plan p(n);\nk<<<1, p.t>>>(v);", "struct Plan { int t = 0; Plan(int); };"),
+    "rounded_to_the_limit": host("k<<<std::gcd(0, 7), std::bit_ceil(1024u)>>>(v);\nk<<<1, std::lcm(512, 1024)>>>(v);"),
     "mutable_global": host("k<<<1, threads>>>(v);", "int threads = 0;"),
     "static_local": host("static int t = 0;\nif (n) k<<<1, t>>>(v);\nt = 64;"),
     "member": "struct S { int t = 0; void go(float *v) { k<<<1, t>>>(v); } };",

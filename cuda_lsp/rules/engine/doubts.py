@@ -13,6 +13,8 @@ def about_launch(launch: Launch) -> str:
         return f" A check calls {quoted(launch.stopper)} first, which may not return."
     if launch.is_tested:
         return " A run-time test of that size may keep it from being made."
+    if launch.assumed:
+        return f" This takes {quoted(launch.assumed)} at its initial value; another file may change it."
     return _guessed(launch.guess)
 
 
