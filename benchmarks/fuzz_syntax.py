@@ -46,7 +46,7 @@ def visit(unit: Unit) -> None:
             node = pending.pop()
             if isinstance(node, ast.Node):
                 assert 0 <= node.at.first <= node.at.last < len(item.tokens), node
-                _ = unit.span(node.at), unit.is_exact(node.at), unit.macro_body(node.at)
+                _ = unit.span(node.at), unit.is_exact(node.at)
                 pending += [getattr(node, field.name) for field in fields(node)[1:]]
             elif isinstance(node, tuple):
                 pending += node

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 from cuda_lsp.syntax import limits, literals
 from cuda_lsp.syntax.lexer import Run, lex
-from cuda_lsp.syntax.macros import PREDEFINED, Definition, Macro, Step, parse_macro
+from cuda_lsp.syntax.macros import Definition, Macro, Step, parse_macro
 from cuda_lsp.syntax.options import ARCH_PREFIX
 from cuda_lsp.syntax.stream import (
     FILE_BITS,
@@ -19,7 +19,6 @@ from cuda_lsp.syntax.stream import (
     PACK,
     UNROLL,
     Event,
-    Home,
     Inclusion,
     Invocation,
     Kind,
@@ -29,12 +28,12 @@ from cuda_lsp.syntax.stream import (
 )
 from cuda_lsp.syntax.words import CLOSER
 
-Token = tuple[str, int, int, bool, bool, Home | None]  # text, start, end, follows a space, painted, home
+Token = tuple[str, int, int, bool, bool]  # text, start, end, follows a space, painted
 
 COMPUTED = Definition("")
 _TEXT = itemgetter(0)
 _LITERAL = Step.TOKEN  # looking it up in its class is slow
-_END_MARKER: Token = ("", 0, 0, False, False, None)
+_END_MARKER: Token = ("", 0, 0, False, False)
 _ONE_ARGUMENT = Macro(1, True, (), None)
 _PREDICATES = frozenset({"__has_include", "__has_include_next"})
 # The two that name the target are computed only on the host pass, to notice that they were asked for.
@@ -57,7 +56,7 @@ def tokens_of(run: Run, first: int = 0, base: int = 0) -> list[Token]:
 
 def _token(run: Run, index: int, base: int = 0) -> Token:
     start = run.starts[index]
-    return run.texts[index], start + base, run.ends[index] + base, start != run.ends[index - 1], False, None
+    return run.texts[index], start + base, run.ends[index] + base, start != run.ends[index - 1], False
 
 
 def spell(tokens: list[Token]) -> str:
@@ -73,15 +72,15 @@ def pragma(start: int, words: list[Token]) -> list[Token]:
     name, name_end, end = words[0][0], words[0][2], words[-1][2]
     if name not in ("unroll", "nounroll", "pack"):
         return []
-    arguments = [("1", start, end, False, False, None)] if name == "nounroll" else words[1:]
+    arguments = [("1", start, end, False, False)] if name == "nounroll" else words[1:]
     texts = [*map(_TEXT, arguments)]
     if any(texts.count(opener) != texts.count(closer) for opener, closer in CLOSER.items()):
         return []  # half-typed: it must not reach past its line
     return [
-        (PACK if name == "pack" else UNROLL, start, name_end, True, False, None),
-        ("(", start, name_end, False, False, None),
+        (PACK if name == "pack" else UNROLL, start, name_end, True, False),
+        ("(", start, name_end, False, False),
         *arguments,
-        (")", start, end, False, False, None),
+        (")", start, end, False, False),
     ]
 
 
@@ -97,8 +96,6 @@ class Expander:
         self.files = files
         self.events = events
         self.has_include = has_include
-        self.watched: int | None = None  # a definition's serial
-        self.sightings: list[tuple[int, int]] = []  # where the watched macro was expanded
         self.starved = False  # a use ran past the end of the text
         self._source = Run()
         self._position = 0
@@ -129,11 +126,10 @@ class Expander:
             done = self._position
             if tokens:
                 first = len(out.texts)
-                texts, starts, ends, _, _, homes = zip(*tokens, strict=True)
+                texts, starts, ends, _, _ = zip(*tokens, strict=True)
                 out.texts += texts
                 out.starts += starts
                 out.ends += ends
-                out.homes.update(compress(enumerate(homes, first), homes))
                 place = source.starts[index], source.ends[done - 1]
                 out.uses.append(Use(first, len(out.texts), *place, tuple(self._invocations)))
         out.add(source, done, len(source.texts))
@@ -190,10 +186,10 @@ class Expander:
                 else:
                     disabled.popitem()
                 continue
-            _, start, end, spaced, _, home = token
+            _, start, end, spaced, _ = token
             definition = table[name]
             if name in disabled:
-                out.append((name, start, end, spaced, True, home))
+                out.append((name, start, end, spaced, True))
                 continue
             if definition is COMPUTED:
                 out += self._compute(token, pending, from_source, depth)
@@ -205,11 +201,9 @@ class Expander:
                     out.append(token)
                     continue
                 arguments, start, end = self._collect(macro, token, pending, from_source)
-            if definition.serial == self.watched:
-                self.sightings.append((start, end))
-            elif definition.serial == PREDEFINED and name.startswith(ARCH_PREFIX):
+            if definition.is_predefined and name.startswith(ARCH_PREFIX):
                 self.events.append(Event(start, start, Kind.ARCH))
-            replacement = self._substitute(macro, definition.serial, arguments, start, end, depth)
+            replacement = self._substitute(macro, arguments, start, end, depth)
             self._spend(len(replacement) + 1)
             if replacement:
                 replacement[0] = _with_space(replacement[0], spaced)
@@ -245,7 +239,7 @@ class Expander:
                 self._disabled.popitem()
                 continue
             if text in self._disabled:
-                token = (text, token[1], token[2], token[3], True, token[5])
+                token = (text, token[1], token[2], token[3], True)
             elif text in "(){},":
                 depth += (text == "(") - (text == ")")
                 braces += (text == "{") - (text == "}")
@@ -279,9 +273,7 @@ class Expander:
     def _in_first_column(self, place: int) -> bool:
         return indentation(self.files[place >> FILE_BITS].source.text, place % FOCUS_LIMIT) == 0
 
-    def _substitute(
-        self, macro: Macro, serial: int, arguments: list[list[Token]], start: int, end: int, depth: int
-    ) -> list[Token]:
+    def _substitute(self, macro: Macro, arguments: list[list[Token]], start: int, end: int, depth: int) -> list[Token]:
         expanded: dict[int, list[Token]] = {}
 
         def expansion(parameter: int) -> list[Token]:
@@ -291,16 +283,15 @@ class Expander:
                 expanded[parameter] = tokens if is_plain else self._rescan(tokens[::-1], False, depth + 1)
             return expanded[parameter]
 
-        has_home = macro.parameters is None and serial != PREDEFINED
         body = macro.body if macro.bare_body is None or expansion(len(arguments) - 1) else macro.bare_body
         out: list[Token] = []
         left_is_empty = False
-        for step, text, parameter, spaced, pasted, offset, end_offset in body:
+        for step, text, parameter, spaced, pasted in body:
             tokens: list[Token]
             if step is _LITERAL:
-                tokens = [(text, start, end, spaced, False, Home(serial, offset, end_offset) if has_home else None)]
+                tokens = [(text, start, end, spaced, False)]
             elif step is Step.QUOTED:
-                tokens = [(_quote(arguments[parameter]), start, end, spaced, False, None)]
+                tokens = [(_quote(arguments[parameter]), start, end, spaced, False)]
                 self._spend(len(tokens[0][0]) // 8)
             elif step is Step.NOTHING:
                 tokens = []
@@ -330,7 +321,7 @@ class Expander:
             text = self._pasted_text(left) + self._pasted_text(tokens[0])
             self._spend(len(text) // 8)
             texts = [text] if text.isidentifier() else lex(text).texts
-            out += [(part, start, end, left[3], False, None) for part in texts]
+            out += [(part, start, end, left[3], False) for part in texts]
             out += tokens[1:]
         else:
             out += tokens
@@ -364,17 +355,17 @@ class Expander:
                 words = [word[0] for word in self._rescan(operand[::-1], False, depth + 1)]
                 if len(words) == 1 and literals.is_string(words[0]):
                     words = lex(literals.string(words[0])).texts
-                pending += reversed(pragma(start, [(word, start, end, True, False, None) for word in words]))
+                pending += reversed(pragma(start, [(word, start, end, True, False) for word in words]))
                 return []
         elif name == "defined" and pending:
             value = str(int(self.is_defined(pending.pop()[0], start)))
         else:
             return [token]
-        return [(value, start, end, spaced, False, None)]
+        return [(value, start, end, spaced, False)]
 
 
 def _with_space(token: Token, spaced: bool) -> Token:
-    return token[0], token[1], token[2], spaced, token[4], token[5]
+    return token[0], token[1], token[2], spaced, token[4]
 
 
 def _escape(text: str) -> str:

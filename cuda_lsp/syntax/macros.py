@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax.lexer import lex
 
-PREDEFINED = -1
-
 
 class Definition(NamedTuple):
     text: str  # the whole directive; empty for a macro that the expander computes
-    serial: int = PREDEFINED
+    is_predefined: bool = True
 
 
 class Step(Enum):
@@ -28,8 +26,6 @@ class Piece(NamedTuple):
     parameter: int
     spaced: bool
     pasted: bool  # onto what precedes it
-    start: int
-    end: int
 
 
 class Macro(NamedTuple):
@@ -71,9 +67,7 @@ def parse_macro(directive: str) -> Macro:
                 if text in numbers:
                     step = Step.QUOTED if quoted else Step.VERBATIM if pasted else Step.EXPANDED
                 spaced = run.starts[index - quoted] > run.ends[index - quoted - 1]
-                found.append(
-                    Piece(step, text, numbers.get(text, 0), spaced, pasted, run.starts[index], run.ends[index])
-                )
+                found.append(Piece(step, text, numbers.get(text, 0), spaced, pasted))
                 pasted = quoted = False
         return tuple(found)
 

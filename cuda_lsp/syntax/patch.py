@@ -104,7 +104,7 @@ class Patcher:
                 return None
         begins = unit.begins[: region.first] + [cut.begin for cut in cuts]
         begins += [begin + region.growth for begin in unit.begins[region.stop :]]
-        return Patch(region.first, region.stop, cuts, begins, _merged(old, new, region, before, after))
+        return Patch(region.first, region.stop, cuts, begins, _merged(old, new, region))
 
     def _macros(self, record: Record, mark: Mark) -> dict[str, Definition]:
         if self._table_history != mark.history:
@@ -128,7 +128,7 @@ def _end(unit: Unit, number: int) -> int:
     return cut.end + unit.begins[number] - cut.begin
 
 
-def _merged(old: Record, new: Record, region: _Region, before: Mark, after: Mark) -> Record:
+def _merged(old: Record, new: Record, region: _Region) -> Record:
     def moved(place: int) -> int:
         return place + region.growth if region.end <= place < FOCUS_LIMIT else place
 
@@ -144,7 +144,6 @@ def _merged(old: Record, new: Record, region: _Region, before: Mark, after: Mark
         old.answers | {focus.path: focus.text} if old.main else old.answers,
         events + new.events,
         old.history,
-        [*old.sites[: before.history], *new.sites, *map(moved, old.sites[after.history :])],
         old.marks[:low] + new.marks + old.marks[high:],
         [*old.mark_offsets[:low], *new.mark_offsets, *map(moved, old.mark_offsets[high:])],
         old.main,

@@ -53,7 +53,6 @@ class Record:
     answers: dict[str, str | None] = field(default_factory=dict)  # of `read`
     events: list[Event] = field(default_factory=list)
     history: list[tuple[str, Definition | None]] = field(default_factory=list)  # each `#define` and `#undef`
-    sites: list[int] = field(default_factory=list)  # where each of those is
     marks: list[Mark] = field(default_factory=list)
     mark_offsets: list[int] = field(default_factory=list)
     main: int = 0  # its number among the files
@@ -102,7 +101,7 @@ class Preprocessor:
         self._open_paths: list[str] = []
         self._closed_paths: set[str] = set()  # by `#pragma once`, or for including themselves without end
         self._pushed: dict[str, list[Definition | None]] = {}
-        self._first_serial = 0
+        self._earlier_history = 0
         self._awaited: str | None = None  # the focus, if it is a header that has not been entered yet
         self._tokens_left = limits.MAX_UNIT_TOKENS
 
@@ -126,7 +125,7 @@ class Preprocessor:
 
     def resume(self, part: LexedSource, mark: Mark) -> Mark:
         """Preprocess a part of the focus, given the state before it. Gives the state after it."""
-        self._first_serial = mark.history
+        self._earlier_history = mark.history
         branches = list(mark.branches)
         self._directives(part, 0, branches, frozenset())
         return Mark(tuple(branches), mark.history + len(self.record.history))
@@ -182,7 +181,7 @@ class Preprocessor:
         if len(branches) > limits.MAX_NESTING:  # too dear to keep
             self.record.events.append(Event(offset, offset, Kind.GLOBAL))
             return
-        self.record.marks.append(Mark(tuple(branches), self._first_serial + len(self.record.history)))
+        self.record.marks.append(Mark(tuple(branches), self._earlier_history + len(self.record.history)))
         self.record.mark_offsets.append(offset)
 
     def _take(self, run: Run, first: int, stop: int, base: int) -> None:
@@ -235,10 +234,9 @@ class Preprocessor:
         """Run a live directive, and say whether the state may have changed."""
         start, end = source.run.starts[directive.token], source.run.ends[directive.token]
         if directive.name == "define" and directive.operand:
-            serial = self._first_serial + len(self.record.history)
-            self._define(directive.operand, Definition(source.text[start:end], serial), base + start)
+            self._define(directive.operand, Definition(source.text[start:end], is_predefined=False))
         elif directive.name == "undef":
-            self._define(directive.operand, None, base + start)
+            self._define(directive.operand, None)
         elif directive.name in ("include", "include_next", "import"):
             self._flush()
             tokens = _operand(source, directive, base)
@@ -253,14 +251,13 @@ class Preprocessor:
             return False
         return True
 
-    def _define(self, name: str, definition: Definition | None, place: int) -> None:
+    def _define(self, name: str, definition: Definition | None) -> None:
         self._flush()
         if definition is None:
             self.table.pop(name, None)
         else:
             self.table[name] = definition
         self.record.history.append((name, definition))
-        self.record.sites.append(place)
 
     def _barrier(self, place: int) -> None:
         if place < FOCUS_LIMIT:
@@ -275,7 +272,7 @@ class Preprocessor:
             self._pushed.setdefault(name, []).append(self.table.get(name))
         elif command == "pop_macro":
             if self._pushed.get(name):
-                self._define(name, self._pushed[name].pop(), place)
+                self._define(name, self._pushed[name].pop())
         else:
             for text, start, end, *_ in pragma(place, words):
                 self._live.texts.append(text)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from itertools import chain
 
@@ -39,7 +39,7 @@ class Reader:
         readings = self._readings.setdefault(path, {})
         reading = readings.pop(options, None)
         edits = _edits(reading.unit.record, path, text, read) if reading else {}
-        if reading is None or (edits and not self._patch(reading, edits, options)):
+        if reading is None or (edits and not self._patch(reading, edits)):
             # The header that has just been edited is likely to be edited again.
             focus = next(iter(edits)) if len(edits) == 1 and path not in edits else None
             preprocessor = _preprocessed(Source(path, text), focus, options, self._sources, read)
@@ -53,7 +53,7 @@ class Reader:
         self._readings.pop(path, None)
         self._sources.forget(path)
 
-    def _patch(self, reading: _Reading, edits: dict[str, str | None], options: Options) -> bool:
+    def _patch(self, reading: _Reading, edits: dict[str, str | None]) -> bool:
         """Bring a reading up to date, unless the file must be read afresh."""
         old = reading.unit
         text = edits.get(old.record.files[0].source.path) if len(edits) == 1 else None
@@ -64,14 +64,14 @@ class Reader:
         replaced = old.items[patch.first : patch.stop]
         if Counter(_types([item.tokens for item in replaced])) != Counter(_types(tokens)):
             return False
-        reading.unit = self._patched(old, patch, _contents(patch.cuts, tokens, reading.types, patch.record), options)
+        reading.unit = self._patched(old, patch, _contents(patch.cuts, tokens, reading.types, patch.record))
         return True
 
-    def _patched(self, old: Unit, patch: Patch, contents: list[tuple[str, Content]], options: Options) -> Unit:
+    def _patched(self, old: Unit, patch: Patch, contents: list[tuple[str, Content]]) -> Unit:
         before, after = old.items[: patch.first], old.items[patch.stop :]
         items = (*before, *self._interner.intern(contents, {*before, *after}), *after)
         cuts = old.cuts[: patch.first] + patch.cuts + old.cuts[patch.stop :]
-        return Unit(items, cuts, patch.begins, patch.record, partial(_sightings, options, self._sources))
+        return Unit(items, cuts, patch.begins, patch.record)
 
 
 @cache
@@ -102,21 +102,13 @@ def _preprocessed(main: Source, focus: str | None, options: Options, sources: So
     return preprocessor if preprocessor.run(focus) else _preprocessed(main, None, options, sources, read)
 
 
-def _sightings(options: Options, sources: Sources, record: Record, serial: int) -> list[tuple[int, int]]:
-    preprocessor = _preprocessor(record.files[record.main].source, options, sources, record.answers.get)
-    preprocessor.expander.watched = serial
-    preprocessor.run(record.files[0].source.path if record.main else None)
-    return preprocessor.expander.sightings
-
-
 def _assemble(preprocessor: Preprocessor, interner: Interner) -> _Reading:
     record, options = preprocessor.record, preprocessor.options
     cuts = list(Splitter(preprocessor.stream, record.files, record.events, Scope()).cuts())
     tokens = _tokens(cuts)
     types = frozenset(_types(tokens))
     items = tuple(interner.intern(_contents(cuts, tokens, types, record)))
-    sightings = partial(_sightings, options, preprocessor.sources)
-    return _Reading(Unit(items, cuts, [cut.begin for cut in cuts], record, sightings), types, options)
+    return _Reading(Unit(items, cuts, [cut.begin for cut in cuts], record), types, options)
 
 
 def _tokens(cuts: list[Cut]) -> list[tuple[str, ...]]:

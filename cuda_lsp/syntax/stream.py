@@ -54,14 +54,6 @@ class Inclusion(NamedTuple):
     entry: int  # the offset in the focus of the `#include` that led here; BEFORE_FOCUS if none did
 
 
-class Home(NamedTuple):
-    """Where a token stands in an object-like macro's definition."""
-
-    serial: int  # the definition's number in the unit's history
-    start: int  # from the directive's `#`
-    end: int
-
-
 class Invocation(NamedTuple):
     """A function-like macro's use, as written in the source."""
 
@@ -101,7 +93,6 @@ class Event(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Stream(Run):
-    homes: dict[int, Home] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)  # in order; none is empty
 
     def uses_within(self, first: int, stop: int) -> list[Use]:

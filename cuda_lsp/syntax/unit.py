@@ -1,30 +1,25 @@
 """A translation unit: its items, and the map from their tokens back to the source."""
 
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 from cuda_lsp.syntax.ast import Tokens
 from cuda_lsp.syntax.items import Item
 from cuda_lsp.syntax.preprocessor import Record
 from cuda_lsp.syntax.splitter import Cut
-from cuda_lsp.syntax.stream import FILE_BITS, FOCUS_LIMIT, Home, Invocation, Kind
+from cuda_lsp.syntax.stream import FILE_BITS, FOCUS_LIMIT, Invocation, Kind
 from cuda_lsp.text import Span
-
-Sightings = Callable[[Record, int], list[tuple[int, int]]]
 
 
 class Unit:
     """Never changes: an edit makes a new one, which shares the old one's tokens."""
 
-    def __init__(
-        self, items: tuple[Item, ...], cuts: list[Cut], begins: list[int], record: Record, sightings: Sightings
-    ) -> None:
+    def __init__(self, items: tuple[Item, ...], cuts: list[Cut], begins: list[int], record: Record) -> None:
         self.items = items
         self.cuts = cuts
         self.begins = begins  # where each cut's `begin` is now
         self.record = record
-        self._sightings = sightings
 
     def __contains__(self, item: object) -> bool:
         return item in self._numbers
@@ -113,21 +108,6 @@ class Unit:
             return False
         return [stream.texts[index] for index in others] == ["("] * pairs + [")"] * pairs
 
-    def macro_body(self, at: Tokens) -> Span | None:
-        """Where a single token is written in the definition of the object-like macro that gave it."""
-        home = self._home(at)
-        if home is None:
-            return None
-        site = self.record.sites[home.serial]
-        return self._span(site + home.start, site + home.end)
-
-    def macro_uses(self, at: Tokens) -> tuple[Span, ...]:
-        """Every place that expands that macro, directly or not. This preprocesses the unit again."""
-        home = self._home(at)
-        if home is None:
-            return ()
-        return tuple(sorted({self._span(*place) for place in self._sightings(self.record, home.serial)}))
-
     @cached_property
     def _numbers(self) -> dict[Item, int]:
         return dict(zip(self.items, range(len(self.items)), strict=True))
@@ -142,10 +122,6 @@ class Unit:
         place = cut.stream.starts[cut.first + token]
         lines = self.record.files[place >> FILE_BITS].source.lines
         return lines.position(place + shift if place < FOCUS_LIMIT else place % FOCUS_LIMIT)
-
-    def _home(self, at: Tokens) -> Home | None:
-        cut, _ = self._locate(at.item)
-        return cut.stream.homes.get(cut.first + at.first) if at.first == at.last else None
 
     def _span(self, start: int, end: int, shift: int = 0) -> Span:
         source = self.record.files[start >> FILE_BITS].source

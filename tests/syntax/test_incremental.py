@@ -9,7 +9,7 @@ import pytest
 
 from cuda_lsp.syntax import Reader, ast
 from cuda_lsp.syntax.lexer import lex, lex_edited
-from tests.syntax.support import MAIN, find, read
+from tests.syntax.support import find, read
 
 HEADERS = {"tile.h": "#pragma once\n#define TILE 32\ntypedef float real;\n__device__ real half_of(real x);\n"}
 SOURCE = """\
@@ -86,7 +86,7 @@ def observe(unit):
     for item in unit.items:
         runs = [ast.Tokens(item, index, index) for index in range(0, len(item.tokens), 2)]
         runs.append(ast.Tokens(item, 0, len(item.tokens) - 1))
-        places = [(unit.span(at), unit.line(at), unit.is_exact(at), unit.macro_body(at)) for at in runs]
+        places = [(unit.span(at), unit.line(at), unit.is_exact(at)) for at in runs]
         items.append((item.content, unit.path(item), places))
     assert len(set(unit.items)) == len(unit.items)
     return items, unit.uses_arch, unit.missing_headers, unit.notes, dict(unit.sources)
@@ -138,7 +138,6 @@ def test_typing_on_in_a_header_reads_only_the_edited_function(header, again):
     assert [item.names for item, cut in zip(after.items, after.cuts, strict=True) if cut not in before.cuts] == [
         {"host"}
     ]
-    assert [span.path for span in after.macro_uses(find(after, "4", -1))] == ["/project/edited.h"] * 4 + [MAIN]
 
 
 def test_an_edit_may_lead_out_of_a_headers_guard():

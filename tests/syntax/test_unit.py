@@ -56,18 +56,6 @@ def test_a_run_across_an_include_stays_in_its_first_file():
     assert unit.span(find(unit, "2")) == ("/project/data.h", 1, 4, 1, 5)
 
 
-def test_a_macros_body_and_uses():
-    unit = read(
-        '#include "m.h"\nint a[TILE], b[AREA];\n#if TILE\n#endif\n#define TILE 32\nint c[TILE];', {"m.h": MACROS}
-    )
-    at = find(unit, "32")
-    assert unit.macro_body(at) == ("/project/m.h", 1, 14, 1, 16)
-    assert [(span.line, written(unit, span)) for span in unit.macro_uses(at)] == [(2, "TILE"), (2, "AREA"), (3, "TILE")]
-    assert unit.macro_body(find(unit, "32", -1)).line == 5
-    assert unit.macro_body(find(unit, "a")) is None
-    assert unit.macro_uses(find(unit, "a")) == ()
-
-
 def test_namespaces_are_opened_up():
     unit = read(
         'namespace a::b { int c; namespace { int d; } inline namespace v1 { extern "C" { int e; } } } int f;'
