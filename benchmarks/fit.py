@@ -90,10 +90,10 @@ def forest(x: Any, y: Any, weights: Any, trees: int, quantile: float | None = No
         loss="quantile" if quantile else "squared_error",
         quantile=quantile,
         max_iter=trees,
-        max_leaf_nodes=6 if quantile else 24,
-        learning_rate=0.08 if quantile else 10 / trees,
-        min_samples_leaf=150 if quantile else 20,
-        max_features=0.15,
+        max_leaf_nodes=6 if quantile else 32,
+        learning_rate=0.08 if quantile else 12 / trees,
+        min_samples_leaf=150 if quantile else 12,
+        max_features=0.15 if quantile else 0.08,
         max_bins=63,
         early_stopping=False,
         random_state=0,
@@ -125,7 +125,7 @@ def fit(samples: Sequence[Sample]) -> Correction:
         regressor = forest(x[~held_out], y[~held_out], weights[~held_out], 100)[1]
         errors[held_out] = y[held_out] - regressor.predict(x[held_out])
     low, high = (forest(x, errors, weights, 40, quantile)[0] for quantile in (LOW, HIGH))
-    return Correction(names, forest(x, y, weights, 250)[0], low, high)
+    return Correction(names, forest(x, y, weights, 300)[0], low, high)
 
 
 def compare(sample: Sample, correction: Correction) -> Comparison:
