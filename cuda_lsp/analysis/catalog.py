@@ -33,7 +33,7 @@ class _Place(NamedTuple):
 
     view: View
     item: Item
-    lead: int | None  # the lines of its text before its placement; None unless all of it is in the main file
+    lead: int | None  # the lines of its text before its placement; None unless all of it is in the focus
     shape: object
 
 

@@ -339,7 +339,7 @@ def unknown(
         arguments = unseen.given_to_library(cx, what, arguments)
     words = words_of(cx, arguments)
     reached = [word.region for word in words if type(word) is Value and isinstance(word.region, Storage)]
-    held = [cx.slots.get(storage.base + offset, 0) for storage in reached for offset in storage.sizes]
+    held = [word for storage in reached for word in cx.held_by(storage)]
     returns = returns or Unknown(f"decltype({what}())", ill_formed=ill_formed)
     value = cx.ir.effect(op, (*words, *held), min(returns.size, 64))
     if cx.host is not None and not what.startswith("cuda"):

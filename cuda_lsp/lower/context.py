@@ -236,6 +236,9 @@ class Context:
     def storage_of(self, slot: int) -> Storage:
         return self.storages[slot >> SLOT_BITS]
 
+    def held_by(self, storage: Storage) -> list[Operand]:
+        return [self.slots.get(storage.base + offset, 0) for offset in storage.sizes]
+
     def snapshot(self) -> Snapshot:
         frame = self.frame
         pending = [(exits, len(exits)) for exits in (frame.returned, *frame.labels.values())]

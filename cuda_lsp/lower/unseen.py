@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cuda_lsp.ir.values import Operand
 from cuda_lsp.lower import calls, conversions, flow, lengths, libraries
 from cuda_lsp.lower.context import Context
 from cuda_lsp.lower.operands import Braced, Place, Result, RValue, Storage
@@ -56,12 +55,8 @@ def _only_read(cx: Context, argument: Result) -> Result:
     region = getattr(conversions.value_of(cx, argument), "region", None) if isinstance(type_, Pointer) else None
     if not isinstance(region, Storage):
         return argument
-    calls.give_away(cx, _held(cx, region))
+    calls.give_away(cx, cx.held_by(region))
     return RValue(type_, cx.opaque(type_))
-
-
-def _held(cx: Context, storage: Storage) -> list[Operand]:
-    return [cx.slots.get(storage.base + offset, 0) for offset in storage.sizes]
 
 
 def declared(cx: Context, node: ast.Variable, type_: Type) -> None:
@@ -70,7 +65,7 @@ def declared(cx: Context, node: ast.Variable, type_: Type) -> None:
     lengths.declared(cx, node)
     local = cx.scope.names.get(node.name.parts[-1].identifier)
     if isinstance(type_, Record) and type_.destructor and type(local) is Place and local.storage is not None:
-        calls.give_away(cx, _held(cx, local.storage))
+        calls.give_away(cx, cx.held_by(local.storage))
 
 
 def discarded(cx: Context, statement: ast.Expr) -> None:
@@ -80,7 +75,7 @@ def discarded(cx: Context, statement: ast.Expr) -> None:
         return
     if resolve.tokens_of(statement).count("(") < 2 and resolve.entity(macro, cx.scope) is None:  # else it checks a call
         for local in cx.scope.names.values():
-            if type(local) is Place and local.storage is not None and 0 in _held(cx, local.storage):
+            if type(local) is Place and local.storage is not None and 0 in cx.held_by(local.storage):
                 calls.overwrite(cx, local, cx.opaque(local.type))
 
 
@@ -132,7 +127,7 @@ def skipped(cx: Context, statement: ast.Stmt) -> bool:
     for name in dict.fromkeys(resolve.tokens_of(statement)):
         local = cx.scope.lookup(name)
         if type(local) is Place and local.storage is not None:
-            held = _held(cx, local.storage)
+            held = cx.held_by(local.storage)
             has_lost |= any(isinstance(getattr(value, "region", None), Storage) for value in held)
             calls.give_away(cx, held)
             if name in writes.possible or name in writes.partly_assigned or local.type.aggregate:

@@ -15,7 +15,7 @@ EMPTY = Report("", ())
 
 def difference(old: Report, new: Report) -> bytes:
     """A pickle of the new report, in which each part that the old one shares is only a number."""
-    known = {(each.code, each.span): each for each in old.diagnostics}  # the rules make them anew every time
+    known = {(each.code, each.span): each for each in old.diagnostics}  # the rules make some anew each time
     diagnostics = [last if (last := known.get((x.code, x.span))) == x else x for x in new.diagnostics]
     _Pickler(data := io.BytesIO(), _parts(old)).dump(replace(new, diagnostics=tuple(diagnostics)))
     return data.getvalue()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cuda_lsp.hardware import Architecture, architecture
 from cuda_lsp.report import Details, Figures, Function, Launch, Report
@@ -14,6 +14,8 @@ from cuda_lsp.text import LineIndex, Span
 
 line_index = lru_cache(maxsize=8)(LineIndex)
 _FEW_NAMES = 16
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 
 class Build(NamedTuple):
@@ -129,10 +131,7 @@ class Facts:
 
     @cached_property
     def _instances(self) -> dict[Span, list[Build]]:
-        builds = defaultdict(list)
-        for build in self.kernels:
-            builds[build.function.span].append(build)
-        return builds
+        return _grouped((build.function.span, build) for build in self.kernels)
 
     @cached_property
     def _launched(self) -> list[tuple[Launch, Function | None]]:
@@ -141,25 +140,22 @@ class Facts:
 
     @cached_property
     def _by_definition(self) -> dict[Span, list[Launch]]:
-        launches = defaultdict(list)
-        for launch, kernel in self._launched:
-            if kernel:
-                launches[kernel.span].append(launch)
-        return launches
+        return _grouped((kernel.span, launch) for launch, kernel in self._launched if kernel)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Launch]]:
-        launches = defaultdict(list)
-        for launch in self.report.launches:
-            launches[launch.name].append(launch)
-        return launches
+        return _grouped((launch.name, launch) for launch in self.report.launches)
 
     @cached_property
     def _by_place(self) -> dict[Span, list[Launch]]:
-        launches = defaultdict(list)
-        for launch in self.report.launches:
-            launches[launch.span].append(launch)
-        return launches
+        return _grouped((launch.span, launch) for launch in self.report.launches)
+
+
+def _grouped(pairs: Iterable[tuple[_Key, _Item]]) -> defaultdict[_Key, list[_Item]]:
+    groups = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
+    return groups
 
 
 def _is_eventful(details: Details) -> bool:
